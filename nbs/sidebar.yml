@@ -7,6 +7,7 @@ website:
         contents:
           - guides/survival_basics.ipynb
           - guides/own_cohort.ipynb
+          - guides/file_formats.ipynb
           - guides/geo_sources.ipynb
           - guides/which_method.ipynb
           - guides/reading_the_report.ipynb
@@ -14,6 +15,7 @@ website:
           - guides/command_line.ipynb
           - guides/cluster.ipynb
           - guides/from_glmnet.ipynb
+          - guides/developing.ipynb
           - guides/new_penalty.ipynb
       - section: Studies
         contents:
@@ -26,7 +28,9 @@ website:
           - studies/semi_sources.ipynb
           - studies/benchmarks.ipynb
       - reference.ipynb
+      - arguments.qmd
       - limits.ipynb
+      - text: "---"
       - section: Patients and outcomes
         contents:
           - data/outcome.ipynb
@@ -91,6 +95,7 @@ website:
           - evaluation/report.ipynb
       - section: Reading data
         contents:
+          - data/tables.ipynb
           - data/files.ipynb
           - data/numerals.ipynb
           - data/names.ipynb
@@ -98,10 +103,10 @@ website:
           - data/delimited.ipynb
           - data/formats.ipynb
           - data/fields.ipynb
+          - data/strays.ipynb
           - data/features.ipynb
           - data/layout.ipynb
           - data/joining.ipynb
-          - data/tables.ipynb
           - data/download.ipynb
           - data/datasets.ipynb
           - data/geo_records.ipynb

@@ -262,6 +262,7 @@ EXTRAS = {
     "Q7": np.where(TABLE["event"], 1.5, TABLE["time"] / 12),
     "TTR": TABLE["time"] * rng.uniform(0.7, 0.9, 24),
     "Q8": "01.02.2020",
+    "albumin": rng.uniform(3, 5, 24),
     "hospital": "St. Mary's, ward 2",
     "PAM50": ["LumA", "Basal"] * 12,
     "seen": "2020-01-31",
@@ -274,12 +275,6 @@ def test_clinical_columns_are_never_genes(save, turned):
     cohort = read_cohort(save(table.T if turned else table))
     assert_clean(cohort)
     assert sorted(named(cohort, "not a gene")) == sorted(EXTRAS)
-
-
-def test_an_unknown_measure_is_flagged_and_can_be_excluded(save):
-    path = save(TABLE.assign(albumin=rng.uniform(3, 5, 24)))
-    assert named(read_cohort(path), "despite the name") == ["albumin"]
-    assert_clean(read_cohort(path, exclude=["albumin"]))
 
 
 def test_counts_are_genes(save):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['tidy', 'numbered', 'cell_text', 'exact_text', 'Table', 'read_cells', 'from_frame', 'thousands_note']
 
-# %% ../../nbs/data/cells.ipynb #f11bfe92
+# %% ../../nbs/data/cells.ipynb #8b87f65f
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,9 +17,9 @@ import pyarrow as pa
 
 from .cohort import Note, noted
 from .files import check_shape
-from .numerals import PADDING, NumberReader, decimal_mark
+from .numerals import PADDING, UNSTATED, NumberReader, among, decimal_mark
 
-# %% ../../nbs/data/cells.ipynb #f2d7d658
+# %% ../../nbs/data/cells.ipynb #7066cf50
 def tidy(label: Any) -> str:
     "`label` as text, without padding, and with accents in one form."
     return unicodedata.normalize("NFC", str(label).strip(PADDING))
@@ -82,7 +82,7 @@ class Table:
         if not self.values.flags.c_contiguous and self.values.T.flags.c_contiguous:
             return self.T.matrix(consume).T
         rows, columns = self.rows.to_numpy(), self.columns.to_numpy()
-        if len(columns) < self.values.shape[1] / 4:
+        if len(columns) <= self.values.shape[1] / 4:
             return self.values[np.ix_(rows, columns)]
         size, step = len(rows) * len(columns), max(1, 2**16 // self.values.shape[1])
         # With the rows in order, each is read before anything is written over it.
@@ -103,6 +103,17 @@ class Table:
             texts = texts.merge(places, on=side)
             texts[side] = texts.pop("place")
         return texts
+
+    def stated_words(self) -> pd.DataFrame:
+        "The `words` that do not mean a missing value."
+        words = self.words()
+        return words[~among(words["text"], UNSTATED)]
+
+    def has_numbers(self) -> np.ndarray:
+        "Which rows hold a number. The last column settles that for most."
+        found = ~np.isnan(self.pick(columns=slice(-1, None)).matrix()).all(axis=1)
+        found[~found] = ~np.isnan(self.pick(~found).matrix()).all(axis=1)
+        return found
 
     def labelled(self, labels: Iterable) -> "Table":
         "The table with new row `labels`."

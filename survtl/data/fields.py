@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PER_YEAR', 'not_a_number', 'unit_named', 'unit_in', 'read_times', 'read_events', 'endpoint_in', 'read_covariate']
 
-# %% ../../nbs/data/fields.ipynb #2dd77916
+# %% ../../nbs/data/fields.ipynb #6a65c1e1
 import re
 from typing import Any
 
@@ -15,14 +15,14 @@ import pyarrow as pa
 from .cells import Table, cell_text
 from .cohort import Note, noted
 from .names import key, matching, with_word
-from .numerals import MISSING, UNSTATED, among, careful_numbers
+from .numerals import MISSING, OPEN_NUMBER, UNSTATED, among, careful_numbers
 from .outcome import InputError, some
 
-# %% ../../nbs/data/fields.ipynb #28ca4be3
+# %% ../../nbs/data/fields.ipynb #ee1baf45
 def not_a_number(where: str, column: str, patient: str, text: str) -> InputError:
     "The error for a cell that should hold a number."
     hint = "Correct it, or leave the cell empty."
-    if re.fullmatch(r"[-+]?\d+[.,]\d{3}", text):
+    if re.fullmatch(OPEN_NUMBER, text):
         hint = "Its mark may be for decimals or for thousands: give `decimal` as ',' or '.'."
     return InputError(
         f"{where}: {column} of patient {patient} is {text[:40]!r}, not a number. {hint}"

@@ -5,21 +5,20 @@
 # %% auto #0
 __all__ = ['HgncFile', 'Genes', 'read_hgnc', 'rename_genes', 'to_symbols', 'name_kind', 'match_genes', 'rename_like']
 
-# %% ../../nbs/data/genes.ipynb #f13a8866
+# %% ../../nbs/data/genes.ipynb #70e1b224
 import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
 from .cohort import Cohort, Note, announce, noted
 from .download import download, expect_text
-from .features import merge_repeats, named_like
+from .features import merge_repeats
 from .files import supplied, survey
-from .names import CLINICAL, key
+from .names import fitting, key, named_clinical
 from .outcome import InputError
 
 # %% ../../nbs/data/genes.ipynb #6ed971dd
@@ -74,7 +73,7 @@ def read_hgnc(table: HgncFile = None) -> dict[str, str]:
     )
     return dict(others.to_numpy()) | {symbol.upper(): symbol for symbol in rows.index}
 
-# %% ../../nbs/data/genes.ipynb #8a7e4abc
+# %% ../../nbs/data/genes.ipynb #a61e4cbe
 _ENSEMBL = re.compile(r"(ENS[A-Z]*G\d+)(\.\d+)?(_PAR_Y)?")
 Genes = TypeVar("Genes", Cohort, pd.DataFrame)
 
@@ -105,7 +104,7 @@ def rename_genes(data: Genes, new: dict[str, str], how: str, notes: Sequence[Not
 
 def _gene_columns(frame: pd.DataFrame) -> pd.Index:
     names = frame.select_dtypes("number").columns
-    return names[~named_like(names.astype(str), CLINICAL)]
+    return names[~named_clinical(names.astype(str))]
 
 
 def _with_symbols(data: Genes, symbols: dict[str, str]) -> Genes:
@@ -119,7 +118,7 @@ def to_symbols(data: Genes, table: HgncFile = None) -> Genes:
     "A cohort or DataFrame with its genes under approved symbols. `table` is a local HGNC file."
     return _with_symbols(data, read_hgnc(table))
 
-# %% ../../nbs/data/genes.ipynb #19915619
+# %% ../../nbs/data/genes.ipynb #fb1b8b84
 _KINDS = {
     "Ensembl": _ENSEMBL.pattern,
     "Entrez": r"[1-9]\d{0,5}|1\d{8}",
@@ -132,10 +131,9 @@ def name_kind(genes: Collection) -> str:
     "What most of these genes' names are: Ensembl, Entrez, symbol and id, probe or symbol."
     names = [str(gene) for gene in genes]
     names = names[:: max(1, len(names) // 500)] or [""]
-    shares = {
-        kind: np.mean([bool(re.fullmatch(p, n)) for n in names]) for kind, p in _KINDS.items()
-    }
-    return next((kind for kind, share in shares.items() if share > 0.5), "symbol")
+    return next(
+        (kind for kind, form in _KINDS.items() if fitting(names, form).mean() > 0.5), "symbol"
+    )
 
 
 def match_genes(cohorts: Sequence[Cohort], table: HgncFile = None) -> list[Cohort]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Records', 'characteristics', 'is_geo_file', 'soft_sections', 'Series', 'read_series']
 
-# %% ../../nbs/data/geo_records.ipynb #a601f29f
+# %% ../../nbs/data/geo_records.ipynb #d9789ec3
 import csv
 import json
 import re
@@ -24,7 +24,6 @@ from .download import cached
 from .fields import not_a_number
 from .files import TextFile, check_shape, open_bytes, survey
 from .names import find_column, key
-from .numerals import UNSTATED, among
 from .outcome import InputError, some
 
 # %% ../../nbs/data/geo_records.ipynb #3cb7aced
@@ -138,7 +137,7 @@ def _soft_records(lines: Iterator[str], name: str) -> Records:
             raise InputError(f"{name} is cut short: it lacks {some(sorted(absent))}.")
     return records
 
-# %% ../../nbs/data/geo_records.ipynb #b6a4695a
+# %% ../../nbs/data/geo_records.ipynb #4c4a9609
 @dataclass(frozen=True)
 class Series:
     "The samples of one `platform` in a GEO file: their `fields`, and a way to their values."
@@ -193,8 +192,8 @@ def _probe_blocks(rows: Rows, columns: list[int], samples: Iterable[str]) -> Ite
         probes = block.texts["text"].to_numpy()[block.texts["column"].to_numpy() == 0]
         values = block.values[:, columns]
         if len(block.texts) > len(probes) and np.isnan(values).any():
-            words = block.pick(columns=columns).words()
-            for row, column, text in words[~among(words["text"], UNSTATED)].to_numpy()[:1]:
+            if len(words := block.pick(columns=columns).stated_words()):
+                row, column, text = words.iloc[0][["row", "column", "text"]]
                 raise not_a_number(rows.name, probes[row], names[column], text)
         yield pd.DataFrame(values, probes, names, copy=False)
     rows.refuse_short_rows(lambda cells: cells <= max(columns))

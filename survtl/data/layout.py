@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['id_columns', 'patients_in_rows', 'counts_rows', 'genes_in_rows', 'only_patients', 'orient']
 
-# %% ../../nbs/data/layout.ipynb #bf52151b
+# %% ../../nbs/data/layout.ipynb #a86d479c
 import re
 from collections.abc import Collection, Sequence
 
@@ -24,12 +24,13 @@ from survtl.data.names import (
     SAMPLE_ID,
     TIME,
     find_column,
+    fitting,
     matching,
 )
-from .numerals import UNSTATED, among
+from .numerals import OPEN_NUMBER, UNSTATED, among
 from .outcome import InputError
 
-# %% ../../nbs/data/layout.ipynb #00f3287e
+# %% ../../nbs/data/layout.ipynb #48d22364
 def _edges(table: Table) -> np.ndarray:
     "The positions of the columns that may hold labels: those near either end, and all with text."
     width = len(table.columns)
@@ -69,7 +70,7 @@ def id_columns(table: Table, id: str | None = None) -> list[int]:
         if values.isna().mean() > 0.5 or k == 0 and table.text(k).str.match(r"0\d+$").any():
             ids = table.text(k)
             ids = ids[~among(ids, UNSTATED)]
-            is_number = ids.str.fullmatch(r"[-+]?\d+[.,]\d{3}").any()
+            is_number = fitting(ids, OPEN_NUMBER).any()
             texts += [k] * (ids.nunique() > 0.8 * len(values) and not is_number)
         elif k == 0 and (values.dropna() % 1 == 0).all() and (is_count or _numbers_patients(table)):
             numbers.append(k)
@@ -89,10 +90,8 @@ def patients_in_rows(table: Table, k: int | None) -> Table:
 
 def counts_rows(table: Table) -> bool:
     "Whether the first column merely counts the rows, from 0 or 1."
-    return bool((table.numbers(0).diff().iloc[1:] == 1).all()) and table.numbers(0).iloc[0] in (
-        0,
-        1,
-    )
+    first = table.numbers(0).to_numpy()
+    return first[0] in (0, 1) and bool((np.diff(first) == 1).all())
 
 # %% ../../nbs/data/layout.ipynb #425bcbd9
 def genes_in_rows(table: Table) -> Table:
@@ -115,16 +114,15 @@ def genes_in_rows(table: Table) -> Table:
     labels[among(labels, UNSTATED)] = ""
     return table.labelled(labels).pick(columns=~facts).T
 
-# %% ../../nbs/data/layout.ipynb #ab8cdc46
+# %% ../../nbs/data/layout.ipynb #8d49f3df
 def only_patients(table: Table) -> Table:
     "The table without rows of units, remarks or totals."
-    words = table.words()
-    words = words[~among(words["text"], UNSTATED)]
+    words = table.stated_words()
     worded = np.zeros(len(table.rows), bool)
     is_numeric = np.bincount(words["column"], minlength=len(table.columns)) < len(table.rows) / 2
-    stray = words[is_numeric[words["column"]] & ~words["text"].str.match(r"[-+]?\d+[.,]\d{3}$")]
+    stray = words[is_numeric[words["column"]] & ~fitting(words["text"], OPEN_NUMBER)]
     worded[stray["row"]] = True
-    worded[worded] = np.isnan(table.pick(worded).matrix()).all(axis=1)
+    worded[worded] = ~table.pick(worded).has_numbers()
     totals = matching(table.rows.index, r"(grand_)?totals?|sum|mean|average|median|std?_?dev")
     gone = totals | worded & (worded.mean() < 0.5)
     return table.drop(gone, "rows", "not a patient")

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PATIENT_ID', 'ROW_ID', 'SAMPLE_ID', 'GENE_SYMBOL', 'GENE_ID', 'GENE_FACT', 'TIME', 'EVENT', 'CLINICAL', 'EITHER',
-           'key', 'matching', 'with_word', 'positions', 'find_column']
+           'GENE_FORM', 'key', 'fitting', 'matching', 'with_word', 'named_clinical', 'positions', 'find_column']
 
 # %% ../../nbs/data/names.ipynb #c6d08a90
 import re
@@ -15,7 +15,7 @@ import numpy as np
 
 from .outcome import InputError, some
 
-# %% ../../nbs/data/names.ipynb #b539a904
+# %% ../../nbs/data/names.ipynb #536b6ca9
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
@@ -25,17 +25,21 @@ def key(name: object) -> str:
     return "_".join(_WORD.findall(_HUMP.sub(" ", str(name)).lower()))
 
 
+def fitting(texts: Iterable[str], pattern: str) -> np.ndarray:
+    "Which `texts`, as they are written, match the whole `pattern`."
+    return np.fromiter(map(bool, map(re.compile(pattern).fullmatch, list(texts))), bool)
+
+
 def matching(names: Iterable, pattern: str) -> np.ndarray:
     "Which `names` have a key that matches the whole `pattern`."
-    fits = re.compile(pattern).fullmatch
-    return np.array([fits(key(name)) is not None for name in names], bool)
+    return fitting(map(key, names), pattern)
 
 
 def with_word(words: str) -> str:
     "A pattern for the keys that hold one of these `words`."
     return rf"(.*_)?({'|'.join(words.split())})(_.*)?"
 
-# %% ../../nbs/data/names.ipynb #1a800510
+# %% ../../nbs/data/names.ipynb #3cc70051
 _PERSON = "patient|pat|pt(?!s)|case|subject|participant|donor|individual|person"
 _SAMPLE = "sample|specimen|array|tumou?r_sample|geo|gsm|cel|chip|run|study|record|submitter"
 _NUMBER = "_?(ids?|identifier|names?|no|nr|num|number|code|barcode|accession)"
@@ -54,7 +58,7 @@ GENE_FACT = (
 )
 _ENDPOINTS = "os dfs rfs pfs dss dmfs drfs mfs bcss css pfi dfi dfr ffs lrfs"
 TIME = with_word(
-    r"\w*time\d* tt[dfep] overall (dfs|rfs|pfs|dmfs)\w+ duration follow_?up\w* fu surv\w* "
+    r"\w*time\d* tt[dfep] overall (dfs|rfs|pfs|dmfs)\w+ duration follow_?up\w* fu surv(?!ivin)\w* "
     r"days? weeks? months? (?<=_)mos years? yrs? "
     rf"t_?({_ENDPOINTS.replace(' ', '|')}) {_ENDPOINTS}"
 )
@@ -68,10 +72,26 @@ CLINICAL = f"{TIME}|{EVENT}|{SAMPLE_ID}|{_COUNTER}|.+_mut|" + with_word(
     r"batch plate site cent(er|re) hospital cohort dataset group arm cluster class subtype "
     r"treat\w* \w*therapy chemo surgery respon\w* nodes? nodal(?=_) lymph tumou?r purity ploidy "
     r"ecog kps karnofsky gleason ipi npi tmb rin mutation mutated date birth "
-    r"histolog\w* score risk diagnosis ihc id "
+    r"histolog\w* score risk diagnosis ihc id (?<=_)(pct|percent\w*|mm|cm|kg) "
     r"total sum mean average median comments? notes? unnamed"
 )
-EITHER = r"bcr|mut|efs|ttr|er|pr|her2|erbb2|ki_?67|[pc]?[tnm]|psa|ldh|msi|idh|mgmt|pcr"
+EITHER = r"(?i)bcr|mut|efs|ttr|er|pr|her2|ki_?67|[pc]?[tnm]|psa|ldh|msi|idh|mgmt|pcr"
+
+# %% ../../nbs/data/names.ipynb #7689fcf5
+GENE_FORM = (
+    r".*_[as]t|AFFX.*|ENS[A-Z]*\d+(\.\d+)?(_PAR_Y)?|\d+|C[\dXY]+orf\d+.*|[A-Z]+(alpha|beta)"
+    r"|(?i:(HLA|MT)[-_.][a-z]{1,3}\d?|[a-z]+\d[a-z]?[-_.]os|([a-z]{3}[-_.])?(mir|let)[-_.]?\d.*)"
+    r"|\w+_(r?RNA|SRP)|sno[A-Z].*|hCG_\d+|tcag7.*|DKFZp.*|pk"
+)
+_NUMBERED_SYMBOL = r"(?![A-Z]*(TIME|EVENT|STATUS)\d)[A-Z]+\d[A-Z\d]*"
+
+
+def named_clinical(names: Iterable[str]) -> np.ndarray:
+    "Which `names` are clinical terms."
+    texts = np.array(list(names), object)
+    found = ~fitting(texts, f"{_NUMBERED_SYMBOL}|{GENE_FORM}")
+    found[found] = matching(texts[found], CLINICAL)
+    return found
 
 # %% ../../nbs/data/names.ipynb #eed572e0
 def positions(names: Iterable, wanted: str) -> list[int]:

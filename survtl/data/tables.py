@@ -86,7 +86,7 @@ def read_outcomes(
     rows = clinical.rows.index.get_indexer(table.rows.index)
     return Outcomes(rows, y, unit, endpoint_in(*names), [*table.notes, *notes])
 
-# %% ../../nbs/data/tables.ipynb #10afddb8
+# %% ../../nbs/data/tables.ipynb #c6637054
 def read_covariates(names: list[str], *tables: Table) -> dict[str, np.ndarray]:
     "The columns `names`, each from the first of the `tables` that has it."
     found = {}
@@ -112,20 +112,13 @@ def _without(table: Table, names: Iterable[str]) -> Table:
     return table.pick(columns=keep)
 
 
-def _measured(table: Table) -> np.ndarray:
-    "Which patients have a value in any column."
-    found = ~np.isnan(table.pick(columns=slice(-1, None)).matrix()).all(axis=1)
-    found[~found] = ~np.isnan(table.pick(~found).matrix()).all(axis=1)
-    return found | ~found.any()
-
-
 def _gap_notes(X: pd.DataFrame, covariates: list[str]) -> list[Note]:
     gaps = {name: X.index[X[name].isna()] for name in covariates}
     return [
         note for name, ids in gaps.items() for note in noted("patients", ids, f"with no {name}")
     ]
 
-# %% ../../nbs/data/tables.ipynb #0aa310a6
+# %% ../../nbs/data/tables.ipynb #95d0872c
 def _outcome_columns(table: Table, time: str, event: str) -> list[int]:
     "The positions of the two columns, or one error about all that is wrong with them."
     found = []
@@ -214,12 +207,14 @@ def read_cohort(
     for column in exclude:
         find_column(genes.columns.index, column, genes.name, "exclude")
     rest = _without(genes, [time, event, *covariates, *exclude])
-    outcomes = read_outcomes(facts, columns[0], columns[1], event_value, unit, _measured(rest))
+    measured = rest.has_numbers()
+    measured |= not measured.any()  # `select_genes` says why there are none
+    outcomes = read_outcomes(facts, columns[0], columns[1], event_value, unit, measured)
     rest = rest.pick(outcomes.rows).noting(
         outcomes.notes + noted("columns", exclude, "left out (as asked)")
     )
     extra = read_covariates(covariates, facts.pick(outcomes.rows), genes.pick(outcomes.rows))
-    X, notes = select_genes(rest, outcomes.y["time"], consume=True)
+    X, notes = select_genes(rest, outcomes.y, consume=True)
     X = with_columns(X, extra)
     notes += _gap_notes(X, covariates)
     name = name or cohort_name(genes.name)

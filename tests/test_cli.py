@@ -88,6 +88,25 @@ def test_predict_prints_the_saved_models_table(here, capsys):
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(printed), index_col=0), expected)
 
 
+def test_times_past_follow_up_get_a_warning_and_a_folder_stands_for_its_model(here, capsys):
+    assert run("predict first new.csv --times 1") == 0 and "Warning" not in capsys.readouterr().err
+    assert run("predict first new.csv --times 60") == 0 and "follow-up" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("option", ["--max-genes 3", "--method semi"])
+def test_the_yardstick_is_the_same_model_without_sources(here, asked, option):
+    assert run(f"fit ours.csv --source public.csv --no-compare {option}") == 130
+    main, alone = asked["models"].values()
+    assert alone.get_params() == main.get_params() | {"sources": []}
+
+
+def test_an_external_cohort_without_a_covariate_is_told_so(here, capsys):
+    data = cohort(0)
+    write("aged.csv", data.replace(X=data.X.assign(age=np.arange(60))), time="os")
+    assert run("fit aged.csv --time os --covariate age --validate new.csv") == 1
+    assert "'age'" in capsys.readouterr().err
+
+
 def test_another_platform_is_refused_then_rescaled_or_recalibrated(here, capsys):
     assert run("predict first/model.json other.csv --fill-missing") == 1
     printed = capsys.readouterr()
@@ -175,11 +194,12 @@ def test_the_method_asked_for_comes_first(here, asked, method):
         ("fit ours.csv --method magic", "Choose from transfer"),
         ("fit ours.csv --method trans-aft", "needs at least one source"),
         ("fit ours.csv --method cox --max-genes 5", "--max-genes works with"),
-        ("fit ours.csv --max-genes 0", "max_genes"),
+        ("fit ours.csv --max-genes 0", "--max-genes:"),
         ("fit ours.csv --max-genes few", "--max-genes"),
-        ("fit ours.csv --cv many", "cv"),
+        ("fit ours.csv --cv many", "--cv: give a number of folds"),
         ("fit ours.csv --cv 1", "cv"),
-        ("fit ours.csv --jobs 0", "jobs"),
+        ("fit ours.csv --jobs 0", "--jobs must be"),
+        ("fit ours.csv --repeats 99999999999", "--repeats"),
         ("fit ours.csv --event-value 0 --source public.csv", "unclear whether --event-value"),
         ("fit ours.csv --out first", "--overwrite"),
         ("fit ours.csv --out ours.csv", "Cannot write"),
@@ -211,6 +231,8 @@ def test_mistakes_get_a_message_and_change_nothing(here, capsys, command, messag
         ('method = "cox"', "target: Field required"),
         ('[target]\npath = "ours.csv"\nmethod = "cox"', "target.method: there is no such key"),
         ('target = "ours.csv"\nsource = "a"\nsources = ["b"]', "two ways"),
+        ('target = "data\\new.csv"', "backslashes in single quotes"),
+        pytest.param("target = " + "[" * 5000, "analysis.toml", id="nested without end"),
     ],
 )
 def test_mistakes_in_an_analysis_file(tmp_path, capsys, text, message):
@@ -262,6 +284,7 @@ def test_each_demo_gets_a_new_folder(tmp_path, monkeypatch):
 
 
 def test_inspect_shows_cohorts_and_models(here, capsys):
+    assert run("inspect ours.csv --time os") == 0 and "--time" in capsys.readouterr().out
     assert run("inspect ours.csv") == run("inspect first/model.json") == 0
     printed = capsys.readouterr().out
     assert "log values" in printed and "Transfer" in printed

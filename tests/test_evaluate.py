@@ -194,7 +194,7 @@ def test_external_cohort_on_another_platform_or_unit():
         ({"cv": "all"}, "or 'loo'"),
         ({"cv": 45}, "too few for 45 folds"),
         ({"repeats": 0}, "repeats must be"),
-        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"n_jobs": 0}, "`n_jobs` must be"),
         ({"models": {}}, "Give models"),
         ({"models": {"a": st.Cox}}, "must be an estimator"),
         ({"models": {"a": st.Cox("nope")}}, "a, with 12 of 60 patients held out"),
@@ -290,3 +290,28 @@ def test_cohorts_without_names():
         random_gene_sets(found, n=3, size=4)
     alone = st.evaluate(RIDGE, bare(named, covariates=[0]), 2, 1)
     assert (random_gene_sets(alone, n=3, size=2).rivals["c_index"] > 0.6).all()
+
+
+def test_a_panel_is_judged_against_a_panel_or_the_verdict_says_it_is_not():
+    sources = [draw(1)]
+    models = {"panel": st.Transfer(sources, max_genes=2), "dense": st.Cox("ridge")}
+    result = st.evaluate(models | {"own": st.Transfer([], max_genes=2)}, draw(), 2, 1)
+    fair, unfair = (st.verdict(result, alone=name).findings[1].evidence for name in (None, "dense"))
+    assert "Against own" in fair and "cost" not in fair and "cost of keeping to 2 genes" in unfair
+
+
+def test_models_in_a_list_and_a_final_model_that_knows_its_unit():
+    result = st.evaluate([st.Cox("ridge"), st.LassoAFT()], draw().replace(unit="years"), 2, 1)
+    assert list(result.table.index) == ["Cox", "LassoAFT"]
+    assert ("unit of time", "years") in result.fitted().summary()
+
+
+@pytest.mark.parametrize(
+    "name",
+    "verdict report hazard_ratio check_assumptions paper_evaluation permutation_test "
+    "random_gene_sets plot_risk_groups plot_comparison plot_auc plot_calibration "
+    "plot_occurrence".split(),
+)
+def test_a_model_in_place_of_an_evaluation_is_named(name):
+    with pytest.raises(st.InputError, match="evaluate.*not a Cox"):
+        getattr(st, name)(st.Cox())

@@ -7,11 +7,14 @@ from lifelines.utils import concordance_index
 from numpy.testing import assert_allclose
 from sksurv import metrics as reference
 
+import survtl as st
 from survtl.core.concordance import concordance
-from survtl.core.kaplan_meier import kaplan_meier, stute_weights
+from survtl.core.kaplan_meier import censoring_curve, kaplan_meier, stute_weights
 from survtl.data.outcome import InputError, make_outcome
 from survtl.evaluation import metrics
+from survtl.evaluation.exam import Exam
 from survtl.evaluation.intervals import c_difference, c_estimate, fold_pairs
+from survtl.evaluation.metrics import inverse_weights
 
 
 @pytest.fixture(params=[(0, 8), (1, 1), (2, 0), (3, 0)], ids=str)
@@ -109,17 +112,42 @@ def test_bad_input_is_named(call, message):
         call(make_outcome([1, 2, 3], [1, 1, 0]))
 
 
-def test_influence_matches_a_count_of_every_pair_within_folds(scored):
-    (y, risk), fold = scored, np.arange(150) % 4
-    time, event = y["time"], y["event"]
+@pytest.mark.parametrize("metric", ["pairs", "uno", "mean_auc"])
+def test_influence_matches_a_count_of_every_pair_within_folds(scored, metric):
+    (y, risk), fold, times = scored, np.arange(150) % 4, st.time_grid(scored[0], 5)
+    time, event, together = y["time"], y["event"], fold[:, None] == fold
     later = (time[:, None] < time) | (time[:, None] == time) & ~event
-    pair = event[:, None] & later & (fold[:, None] == fold)
+    weight = event * inverse_weights(censoring_curve(time, event), time)
+    at_times = np.array([np.outer(weight * (time <= t), time > t) * together for t in times])
+    pair = {
+        "pairs": event[:, None] * later * together,
+        "uno": (weight**2 * (time < times[-1]))[:, None] * later * together,
+        "mean_auc": np.trapezoid([each / each.sum() for each in at_times], times, axis=0),
+    }[metric]
     right = pair * (np.sign(risk[:, None] - risk) + 1) / 2
     c = right.sum() / pair.sum()
     excess = (right - c * pair) / pair.sum()
-    found = fold_pairs(time, event, risk[None], fold[None])
+    exam = Exam(st.Cohort(risk[:, None], time, event), fold[None], times)
+    found = getattr(exam, metric)(risk[None])
     assert_allclose(found.c, c)
     assert_allclose(found.influence, excess.sum(axis=0) + excess.sum(axis=1), atol=1e-14)
+
+
+def test_intervals_of_uno_and_the_mean_auc_cover_at_their_level_or_a_little_more():
+    rng, times = np.random.default_rng(0), np.linspace(0.2, 1.2, 6)
+
+    def draw(n):
+        x = rng.normal(size=(1, n))
+        time, end = rng.exponential(np.exp(-0.5 * x[0])), rng.uniform(0, 2, n)
+        exam = Exam(st.Cohort(x.T, np.minimum(time, end), time < end), np.zeros((1, n)), times)
+        return [c_estimate(pairs, 0) for pairs in (exam.uno(x), exam.mean_auc(x))]
+
+    truth = [estimate.value for estimate in draw(50_000)]
+    hits = [
+        [e.low <= true <= e.high for e, true in zip(draw(100), truth, strict=True)]
+        for _ in range(300)
+    ]
+    assert_allclose(np.mean(hits, axis=0), 0.96, atol=0.035)
 
 
 def test_intervals_for_fixed_scores_cover_at_their_level():

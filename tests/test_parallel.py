@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,6 +57,12 @@ def test_each_worker_receives_and_unpacks_the_shared_data_once(cluster):
             assert (found["value"] == sources[:40]).all()
         logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
         assert all(sum(t["total"] > 1.9e6 for t in log) <= 1 for log in logs.values())
+
+
+def test_joblibs_dask_backend_sends_the_work_to_its_cluster(cluster):
+    with Client(cluster) as client, joblib.parallel_config("dask"):
+        found = Workers(None).map(lambda _: os.getpid(), range(6), "")
+        assert set(found) <= set(client.run(os.getpid).values())
 
 
 def test_a_killed_dask_worker_costs_nothing(cluster, tmp_path):

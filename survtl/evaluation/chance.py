@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ChanceTest', 'permutation_test', 'random_gene_sets']
 
-# %% ../../nbs/evaluation/chance.ipynb #fb18f767
+# %% ../../nbs/evaluation/chance.ipynb #3ddd8cc6
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,9 +16,10 @@ import pandas as pd
 from ..data.cohort import Cohort
 from ..data.outcome import InputError
 from .checks import median_split
+from .exam import Exam, HeldOut
 from .parallel import Workers, check_count
 from .resampling import sit
-from .results import Evaluation, Exam, HeldOut
+from .results import Evaluation, evaluated
 
 # %% ../../nbs/evaluation/chance.ipynb #43579b7c
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class ChanceTest:
             text += f" The median split's log-rank test has p = {self.p_values['logrank_z']:.2g}."
         return text
 
-# %% ../../nbs/evaluation/chance.ipynb #4367baa0
+# %% ../../nbs/evaluation/chance.ipynb #6185dd68
 def _first_repeat(result: Evaluation) -> Exam:
-    if result.cv == "external":
+    if evaluated(result).cv == "external":
         raise InputError("Test the cross-validation, not its `validation`, which refits nothing.")
     return Exam(result.exam.cohort, result.exam.folds[:1], np.empty(0))
 
@@ -60,7 +61,7 @@ def _first_repeat(result: Evaluation) -> Exam:
 def _again(exam: Exam, name: str, model: Any, cohort: Cohort, loo: bool = False) -> HeldOut:
     return sit(exam, [(name, model, cohort)], Workers(progress=False), int(loo))[0]
 
-# %% ../../nbs/evaluation/chance.ipynb #4e7d6677
+# %% ../../nbs/evaluation/chance.ipynb #9f438f3c
 def _figures(exam: Exam, risk: np.ndarray, scores: np.ndarray) -> pd.Series:
     return pd.Series(
         {"c_index": exam.pairs(risk).c, "logrank_z": median_split(exam.cohort, scores)["logrank_z"]}
@@ -80,7 +81,7 @@ def permutation_test(
     result: Evaluation,
     model: str | None = None,
     n: int = 199,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     *,
     scheduler: Any = None,
     random_state: int | None = 0,
@@ -95,7 +96,7 @@ def permutation_test(
     observed = _figures(exam, held.risk[:1], held.scores if loo else held.risk[0])
     return ChanceTest(name, "permutations", observed, pd.DataFrame(rivals))
 
-# %% ../../nbs/evaluation/chance.ipynb #36c23e96
+# %% ../../nbs/evaluation/chance.ipynb #7c6c9372
 def _restricted(exam: Exam, name: str, model: Any, genes: pd.Index) -> dict[str, float]:
     cohort = exam.cohort.replace(X=exam.cohort.X[[*genes, *exam.cohort.covariates]])
     return {"c_index": exam.pairs(_again(exam, name, model, cohort).risk).c}
@@ -105,7 +106,7 @@ def random_gene_sets(
     result: Evaluation,
     model: str | None = None,
     n: int = 99,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     *,
     size: int | None = None,
     scheduler: Any = None,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['hazard_ratio', 'check_assumptions', 'median_split', 'paper_evaluation']
 
-# %% ../../nbs/evaluation/checks.ipynb #be8cf962
+# %% ../../nbs/evaluation/checks.ipynb #62e736cc
 import warnings
 from collections.abc import Callable
 from dataclasses import astuple
@@ -19,12 +19,12 @@ from ..core.concordance import concordance
 from ..data.cohort import Cohort
 from ..data.outcome import log_time
 from .intervals import Estimate, normal_estimate
-from .results import Evaluation
+from .results import Evaluation, evaluated
 from .trials import innermost
 
-# %% ../../nbs/evaluation/checks.ipynb #0ba1179a
+# %% ../../nbs/evaluation/checks.ipynb #7a295674
 def _frame(result: Evaluation, model: str | None, adjusted: bool) -> pd.DataFrame:
-    cohort = result.exam.cohort
+    cohort = evaluated(result).exam.cohort
     names = list(cohort.covariates) if adjusted else []
     clinical = cohort.X[names].reset_index(drop=True).infer_objects()
     if names:
@@ -62,7 +62,7 @@ def hazard_ratio(result: Evaluation, model: str | None = None, adjusted: bool = 
 
     return _solved(estimate, _frame(result, model, adjusted), Estimate(np.nan, np.nan, np.nan))
 
-# %% ../../nbs/evaluation/checks.ipynb #870b40c7
+# %% ../../nbs/evaluation/checks.ipynb #d3686870
 def _proportional_hazards(frame: pd.DataFrame) -> float:
     from lifelines.statistics import proportional_hazard_test
 
@@ -103,16 +103,16 @@ def _error_law(family: str, frame: pd.DataFrame) -> float:
 
 def check_assumptions(result: Evaluation, model: str | None = None) -> pd.Series:
     "A p-value for each assumption of the model's family; a small one speaks against it."
+    frame = _frame(result, model, adjusted=False)
     family = getattr(innermost(result.fitted(model))[0], "family_", "cox")
     tests: dict[str, Callable] = {"proportional hazards": _proportional_hazards}
     if family != "cox":
         tests = {"residuals of equal spread": partial(_equal_spread, family)}
     if family not in ("cox", "stute"):
         tests[f"{family} residuals"] = partial(_error_law, family)
-    frame = _frame(result, model, adjusted=False)
     return pd.Series({name: _solved(test, frame, np.nan) for name, test in tests.items()}, name="p")
 
-# %% ../../nbs/evaluation/checks.ipynb #cf000576
+# %% ../../nbs/evaluation/checks.ipynb #927825ed
 def median_split(cohort: Cohort, scores: np.ndarray) -> pd.Series:
     "The paper's figures for pooled `scores`; `logrank_z` is positive if high scores fare worse."
     from lifelines.statistics import logrank_test
@@ -131,5 +131,6 @@ def median_split(cohort: Cohort, scores: np.ndarray) -> pd.Series:
 
 def paper_evaluation(result: Evaluation) -> pd.DataFrame:
     "The Trans-AFT paper's figures for each model: biased C, and a p-value that is not valid."
-    rows = {name: median_split(result.exam.cohort, h.scores) for name, h in result.held_out.items()}
+    cohort = evaluated(result).exam.cohort
+    rows = {name: median_split(cohort, h.scores) for name, h in result.held_out.items()}
     return pd.DataFrame(rows).T.rename_axis(index="model", columns="as in the paper")

@@ -52,7 +52,7 @@ def facts(caption: str, lines: Sequence[tuple[str, str]], folded: bool = False) 
         caption, pd.DataFrame(lines, columns=["label", "text"]).set_index("label"), folded, True
     )
 
-# %% ../../nbs/evaluation/page.ipynb #f43d768b
+# %% ../../nbs/evaluation/page.ipynb #380ca25c
 def figure(title: str, caption: str, draw: Callable, height: float = 3.5) -> Figure:
     "The figure that `draw(ax=...)` makes."
     import matplotlib.figure
@@ -60,15 +60,13 @@ def figure(title: str, caption: str, draw: Callable, height: float = 3.5) -> Fig
 
     look = {"svg.fonttype": "none", "svg.hashsalt": "survtl", "font.size": 10}
     with matplotlib.style.context(["default", look]), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph"
-        )  # the browser draws the letters, in its own fonts
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws letters in its own fonts
         canvas, file = matplotlib.figure.Figure((4.8, height), layout="constrained"), io.BytesIO()
         draw(ax=canvas.subplots())
         canvas.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return Figure(title, caption, base64.b64encode(file.getvalue()).decode())
 
-# %% ../../nbs/evaluation/page.ipynb #2af65e92
+# %% ../../nbs/evaluation/page.ipynb #8a5bd334
 _STYLE = """
 :root { --ink: #1c2430; --soft: #566173; --line: #dde2e9; --wash: #f5f7fa; --blue: #0064a0; }
 * { box-sizing: border-box; }
@@ -99,7 +97,8 @@ h3, summary { font-size: .95rem; font-weight: 600; margin: 1.5rem 0 .4rem; }
 summary { cursor: pointer; margin-top: .9rem; color: var(--blue); }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: right;
   white-space: nowrap; vertical-align: top; }
-thead th { color: var(--soft); border-bottom: 2px solid var(--line); font-weight: 600; }
+thead th { color: var(--soft); border-bottom: 2px solid var(--line); font-weight: 600;
+  white-space: normal; vertical-align: bottom; }
 tr > :first-child { text-align: left; padding-left: 0; } tbody th { font-weight: 400; }
 tr.chosen > * { font-weight: 700; }
 .facts th { color: var(--soft); width: min(13rem, 32%); white-space: normal; }
@@ -107,7 +106,8 @@ tr.chosen > * { font-weight: 700; }
 blockquote { margin: 1rem 0; padding: 1rem 1.25rem; background: var(--wash); user-select: all;
   font-family: Georgia, serif; }
 footer { margin-top: 3rem; font-size: .85rem; }
-@media (max-width: 40rem) { .finding { grid-template-columns: minmax(0, 1fr); } }
+@media (max-width: 40rem) { .finding { grid-template-columns: minmax(0, 1fr); }
+  table { font-size: .8rem; } th, td { padding: .3rem .35rem; } }
 @media print { nav { display: none; } h2, h3 { break-after: avoid; } body { font-size: 10pt; }
   .figures { grid-template-columns: 1fr 1fr; } }
 """

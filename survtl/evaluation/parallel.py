@@ -42,8 +42,8 @@ def _work(key: str, parcel: np.ndarray, index: int, task: Any) -> tuple[int, Any
         job = _unpacked[key]
     return index, job(task)
 
-# %% ../../nbs/evaluation/parallel.ipynb #10f80168
-def _on_cores(job: Callable, tasks: Sequence, n_jobs: int) -> Iterator[tuple[int, Any]]:
+# %% ../../nbs/evaluation/parallel.ipynb #05089db4
+def _on_cores(job: Callable, tasks: Sequence, n_jobs: int | None) -> Iterator[tuple[int, Any]]:
     if joblib.effective_n_jobs(n_jobs) == 1:
         with threadpool_limits(1):
             yield from enumerate(map(job, tasks))
@@ -104,7 +104,10 @@ def _on_cluster(job: Callable, tasks: Sequence, scheduler: Any) -> Iterator[tupl
         except (CancelledError, dd.comm.CommClosedError) as error:
             raise InputError("The Dask scheduler went away or cancelled the work.") from error
 
-# %% ../../nbs/evaluation/parallel.ipynb #d7d104ae
+# %% ../../nbs/evaluation/parallel.ipynb #0f4250f9
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {n_fmt} of {total_fmt}, about {remaining} left"
+
+
 def check_count(name: str, value: Any, least: int = 1) -> int:
     "`value`, if it is a whole number of at least `least`."
     if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
@@ -116,30 +119,34 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
 class Workers:
     "`n_jobs` processes (-1 for all cores), or a Dask `scheduler`, given as an address or a client."
 
-    n_jobs: int = 1
+    n_jobs: int | None = 1
     scheduler: Any = None
     progress: bool = True
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
-            raise InputError(f"n_jobs must be a number of processes, or -1, not {self.n_jobs!r}.")
+            raise InputError(f"`n_jobs` must be a number of processes, or -1, not {self.n_jobs!r}.")
+
+    def _cluster(self) -> Any:
+        if self.scheduler is not None or self.n_jobs == 1:
+            return self.scheduler
+        return getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
     def each(self, job: Callable, tasks: Sequence, label: str) -> Iterator[tuple[int, Any]]:
         "Pairs of a task's number and `job(task)`, as they finish."
-        if self.scheduler is None:
+        if (cluster := self._cluster()) is None:
             results = _on_cores(job, tasks, self.n_jobs)
         else:
-            results = _on_cluster(job, tasks, self.scheduler)
+            results = _on_cluster(job, tasks, cluster)
+        look: dict = {
+            "leave": False,
+            "delay": 1,
+            "mininterval": 0.5,
+            "smoothing": 0.05,
+            "bar_format": _BAR,
+        }
         if tasks:
-            yield from tqdm(
-                results,
-                label,
-                len(tasks),
-                False,
-                delay=1,
-                mininterval=0.5,
-                disable=not self.progress,
-            )
+            yield from tqdm(results, label, len(tasks), disable=not self.progress, **look)
 
     def map(self, job: Callable, tasks: Sequence, label: str) -> list:
         "`job(task)` for each task, in order."

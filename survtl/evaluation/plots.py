@@ -6,7 +6,7 @@
 __all__ = ['COLOURS', 'GREY', 'plot_kaplan_meier', 'plot_risk_groups', 'plot_comparison', 'plot_auc', 'plot_calibration',
            'plot_source_weights', 'plot_occurrence', 'plot_path', 'plot_tuning']
 
-# %% ../../nbs/evaluation/plots.ipynb #049b6ed7
+# %% ../../nbs/evaluation/plots.ipynb #64b819a8
 from collections.abc import Iterator
 from itertools import cycle
 from textwrap import fill
@@ -16,21 +16,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data.cohort import Cohort
 from ..data.outcome import InputError, split_outcome
-from .results import Evaluation
+from .results import Evaluation, evaluated
 from .trials import innermost
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/evaluation/plots.ipynb #da233009
+# %% ../../nbs/evaluation/plots.ipynb #22b2c121
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 GREY = "#777777"
 
 
 def _label(name: Any) -> str:
     text = " ".join(str(name).split())
-    text = text if len(text) <= 24 else f"{text[:23]}…"
+    text = text if len(text) <= 30 else f"{text[:29]}…"
     return " " * text.startswith("_") + text.replace("$", r"\$")  # legends skip a leading _
 
 
@@ -59,7 +60,7 @@ def _rows(ax: "Axes", names: Any) -> np.ndarray:
     ax.set_ylim(len(names) - 0.4, -0.6)
     return rows
 
-# %% ../../nbs/evaluation/plots.ipynb #15dd5e5a
+# %% ../../nbs/evaluation/plots.ipynb #8d90f951
 def _at_risk(ax: "Axes", groups: dict[str, np.ndarray]) -> None:
     place: dict = {"textcoords": "offset points", "fontsize": "small", "annotation_clip": False}
     ax.annotate("At risk", (0, 0), (-14, -44), "axes fraction", ha="right", color=GREY, **place)
@@ -68,22 +69,21 @@ def _at_risk(ax: "Axes", groups: dict[str, np.ndarray]) -> None:
         down, place["color"] = -56 - 12 * row, colour
         ax.annotate(name, (0, 0), (-14, down), "axes fraction", ha="right", **place)
         for tick in ticks:
-            ax.annotate(
-                str(np.sum(time >= tick)),
-                (tick, 0),
-                (0, down),
-                ("data", "axes fraction"),
-                ha="center",
-                **place,
-            )
+            count = str(np.sum(time >= tick))
+            ax.annotate(count, (tick, 0), (0, down), ax.get_xaxis_transform(), ha="center", **place)
 
 
 def plot_kaplan_meier(
-    y: Any, groups: ArrayLike | None = None, ax: "Axes | None" = None, unit: str | None = None
+    y: Any,  # outcomes, or a `Cohort`
+    groups: ArrayLike | None = None,
+    ax: "Axes | None" = None,
+    unit: str | None = None,
 ) -> "Axes":
     "A Kaplan–Meier curve for each of `groups` (a label per patient), with the numbers at risk."
     from lifelines import KaplanMeierFitter
 
+    if isinstance(y, Cohort):
+        y, unit = y.y, unit or y.unit
     time, event = split_outcome(y)
     labels = pd.Categorical(np.full(len(time), "All") if groups is None else groups)
     if len(labels) != len(time):
@@ -114,17 +114,17 @@ def plot_risk_groups(
     result: Evaluation, model: str | None = None, ax: "Axes | None" = None, paper: bool = False
 ) -> "Axes":
     "Curves of the held-out risk groups; `paper` splits the pooled scores, as Trans-AFT's does."
-    scores = result.scores[result.name(model)]
+    scores = evaluated(result).scores[result.name(model)]
     high = scores > scores.median() if paper else result.risk_groups(model) == "high"
     groups = pd.Categorical(np.where(high, "High risk", "Low risk"), ["Low risk", "High risk"])
-    return plot_kaplan_meier(result.cohort.y, groups, ax, result.cohort.unit)
+    return plot_kaplan_meier(result.cohort, groups, ax)
 
-# %% ../../nbs/evaluation/plots.ipynb #b5c140e7
+# %% ../../nbs/evaluation/plots.ipynb #c7393601
 def plot_comparison(
     result: Evaluation, model: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     "Each model's C with its 95% interval; `model`, if given, stands out."
-    ax, table = _axes(ax, "Harrell's C on held-out patients"), result.table
+    table, ax = evaluated(result).table, _axes(ax, "Harrell's C on held-out patients")
     colours = [
         COLOURS[0] if model is None or name == result.name(model) else GREY for name in table.index
     ]
@@ -139,22 +139,27 @@ def plot_comparison(
     return ax
 
 
-def plot_auc(result: Evaluation, ax: "Axes | None" = None) -> "Axes":
-    "Each model's AUC over time."
+def plot_auc(result: Evaluation, model: str | None = None, ax: "Axes | None" = None) -> "Axes":
+    "Each model's AUC over time; `model`, if given, gets its 95% interval."
+    if not len(table := evaluated(result).auc):
+        raise InputError(f"There are no times at which to judge {result.cohort.name}.")
     ax = _axes(ax, _time_label(result.cohort.unit), "AUC on held-out patients")
     ax.axhline(0.5, color=GREY, lw=0.8, ls=":")
-    for (name, auc), style in zip(result.auc.items(), _styles(), strict=False):
+    for (name, auc), style in zip(table.items(), _styles(), strict=False):
         ax.plot(auc.index, auc, label=_label(name), **style)
-    ax.set(xlim=(0, None), ylim=(max(0, np.nanmin(result.auc.to_numpy(), initial=0.5) - 0.2), 1.01))
+        if model is not None and name == result.name(model):
+            band = result.auc_curve(model)
+            ax.fill_between(band.index, band.low, band.high, color=style["color"], alpha=0.13, lw=0)
+    ax.set(xlim=(0, None), ylim=(max(0, np.nanmin(table.to_numpy(), initial=0.5) - 0.2), 1.01))
     ax.legend(frameon=False, ncols=2, loc="lower center", fontsize="small")
     return ax
 
-# %% ../../nbs/evaluation/plots.ipynb #9dcdf105
+# %% ../../nbs/evaluation/plots.ipynb #e73e120f
 def plot_calibration(
     result: Evaluation, model: str | None = None, ax: "Axes | None" = None, at: float | None = None
 ) -> "Axes":
     "Observed against predicted survival `at` a time, with 95% intervals."
-    table = result.calibration(model, at)
+    table = evaluated(result).calibration(model, at)
     when = f"{result.horizon if at is None else at:.3g}"
     when = f"{when} {_label(result.cohort.unit)}" if result.cohort.unit else f"time {when}"
     ax = _axes(ax, f"Predicted share event-free at {when}", "Observed share (Kaplan–Meier)")
@@ -164,20 +169,22 @@ def plot_calibration(
     ax.set(xlim=(0, 1), ylim=(0, 1))
     return ax
 
-# %% ../../nbs/evaluation/plots.ipynb #121eac45
+# %% ../../nbs/evaluation/plots.ipynb #3d127415
+def _final(given: Any, name: str | None) -> Any:
+    "The innermost model of a fitted one, or of the final fit of an `Evaluation`."
+    return innermost(given.fitted(name) if isinstance(given, Evaluation) else given)[0]
+
+
 def plot_source_weights(result: Any, model: str | None = None, ax: "Axes | None" = None) -> "Axes":
     "How much each source counted, from an `Evaluation` or from a fitted model."
-    evaluated = isinstance(result, Evaluation)
-    weights = getattr(
-        innermost(result.fitted(model) if evaluated else result)[0], "source_weights_", []
-    )
+    weights = getattr(_final(result, model), "source_weights_", [])
     if not len(weights):
         raise InputError("This model has no source weights. A fitted Transfer with sources does.")
     ax, weights = _axes(ax, "Weight (0 = ignored, 1 = pooled with the target)"), pd.Series(weights)
     rows = _rows(ax, weights.index)
     ax.barh(rows, weights, 0.5, color=np.where(weights < 0, COLOURS[1], COLOURS[0]), alpha=0.55)
     ax.axvline(0, color=GREY, lw=0.8)
-    if evaluated:
+    if isinstance(result, Evaluation):
         fits = result.of(model).source_weights.reindex(columns=weights.index).to_numpy()
         spread = rows + np.linspace(-0.18, 0.18, len(fits))[:, None]
         ax.plot(fits.ravel(), spread.ravel(), ".", color="black", ms=3, alpha=0.6)
@@ -189,20 +196,16 @@ def plot_occurrence(
     result: Evaluation, model: str | None = None, ax: "Axes | None" = None, top: int = 20
 ) -> "Axes":
     "The `top` genes by occurrence index; for a dense model, by how often they are strongest."
-    shares = result.recurrence(model, strongest := result.of(model).top)
+    shares = evaluated(result).recurrence(model, strongest := result.of(model).top)
     shares = shares[shares > 0].sort_values(ascending=False, kind="stable")[:top]
-    ax = _axes(
-        ax,
-        f"Share of fits with the gene in their top {strongest}"
-        if strongest
-        else "Occurrence index (share of fits)",
-    )
+    in_top = f"Share of fits with the gene in their top {strongest}"
+    ax = _axes(ax, in_top if strongest else "Occurrence index (share of fits)")
     ax.barh(_rows(ax, shares.index), shares, 0.7, color=COLOURS[0])
     ax.tick_params(axis="y", labelsize="small", length=0)
     ax.set_xlim(0, 1)
     return ax
 
-# %% ../../nbs/evaluation/plots.ipynb #df974660
+# %% ../../nbs/evaluation/plots.ipynb #372adb23
 def _penalty_axes(
     ax: "Axes | None", ylabel: str, alphas: np.ndarray, chosen: float | None
 ) -> "Axes":
@@ -223,7 +226,7 @@ def _penalty_axes(
 
 def plot_path(model: Any, ax: "Axes | None" = None, top: int = 5) -> "Axes":
     "Coefficients along the penalty path of a fitted `Cox` or `AFT`, or of a `fit_path` result."
-    model = innermost(model)[0]
+    model = _final(model, None)
     if not hasattr(path := getattr(model, "path_", model), "coefs"):
         raise InputError("This model has no coefficient path. A fitted Cox or AFT does.")
     ax = _penalty_axes(ax, "Coefficient", path.alphas, getattr(model, "alpha_", None))
@@ -240,7 +243,7 @@ def plot_path(model: Any, ax: "Axes | None" = None, top: int = 5) -> "Axes":
 
 def plot_tuning(model: Any, ax: "Axes | None" = None) -> "Axes":
     "The criterion by which a fitted model chose its penalty; lower is better."
-    if (tuning := getattr(innermost(model)[0], "tuning_", None)) is None:
+    if (tuning := getattr(_final(model, None), "tuning_", None)) is None:
         raise InputError("This model has no tuning curve. One that chose its own alpha does.")
     label = fill(tuning.criterion[:1].upper() + tuning.criterion[1:], 32)
     ax = _penalty_axes(ax, label, tuning.alphas, tuning.alphas[tuning.best])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Report', 'report']
 
-# %% ../../nbs/evaluation/report.ipynb #65a9e7b1
+# %% ../../nbs/evaluation/report.ipynb #06005d32
 import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -25,12 +25,12 @@ from .chance import ChanceTest
 from .checks import check_assumptions, hazard_ratio, paper_evaluation
 from .methods import methods_paragraph
 from .page import Figure, Section, Table, facts, figure, render
-from .results import Evaluation
+from .results import Evaluation, evaluated
 from .trials import innermost, sources_of
 from .verdict import verdict
 from ..models.predictor import Predictor
 
-# %% ../../nbs/evaluation/report.ipynb #06f8a9da
+# %% ../../nbs/evaluation/report.ipynb #52af04de
 def _figures(result: Evaluation, name: str) -> Iterator[Figure]:
     yield figure(
         "Outcome by risk group",
@@ -56,8 +56,8 @@ def _figures(result: Evaluation, name: str) -> Iterator[Figure]:
         yield figure(
             "AUC over time",
             "The chance that a patient who has had the event by then scores higher than one who "
-            "has not. Early values rest on few events.",
-            partial(plots.plot_auc, result),
+            "has not. The band is the model's 95% interval; early values rest on few events.",
+            partial(plots.plot_auc, result, name),
         )
 
 
@@ -77,20 +77,22 @@ def _brier_sentence(result: Evaluation, name: str) -> str:
 def _hazard_sentence(result: Evaluation, name: str) -> str:
     if not np.isfinite((ratio := hazard_ratio(result, name)).high):
         return "No hazard ratio can be estimated for this score."
-    adjusted = ", adjusted for the covariates" * bool(result.cohort.covariates)
+    adjusted = ", adjusted for the covariates" if result.cohort.covariates else ""
     return f"The hazard ratio per standard deviation of the held-out score is {ratio}{adjusted}."
 
 
 def _performance(title: str, result: Evaluation, name: str) -> Section:
     gaps = [(str(k), f"{result.difference(name, k):+.3f}") for k in result.models if k != name]
     tables = [
-        Table("All models", result.summary().rename_axis("model")),
+        Table(
+            "All models, with 95% intervals", result.summary(intervals=True).rename_axis("model")
+        ),
         facts(f"C of {name} less that of each other model, on the same pairs of patients", gaps),
     ]
     text = [f"{_hazard_sentence(result, name)} {_brier_sentence(result, name)}"]
     return Section(title, text, list(_figures(result, name)), tables)
 
-# %% ../../nbs/evaluation/report.ipynb #d99cffb4
+# %% ../../nbs/evaluation/report.ipynb #8f368ea7
 def _model_figures(result: Evaluation, name: str) -> Iterator[Figure]:
     model = innermost(result.fitted(name))[0]
     if sources := len(getattr(model, "source_weights_", [])):
@@ -136,10 +138,12 @@ def _gene_tables(result: Evaluation, name: str, model: Predictor) -> list[Table]
     clinical[f"{effect} per unit"] = np.exp(used["coefficient"][used["clinical"]]).map(
         "{:.3g}".format
     )
+    first = 15 if total > 30 else total
+    title = f"The {first} strongest of {total:,} genes" if first < total else "The genes"
     return [
         Table("Clinical covariates", clinical.rename_axis("covariate")),
-        Table(f"The 15 strongest of {total:,} genes" if total > 15 else "The genes", genes[:15]),
-        Table(f"Genes 16 to {len(genes)}", genes[15:], folded=True),
+        Table(title, genes[:first]),
+        Table(f"Genes {first + 1} to {len(genes)}", genes[first:], folded=True),
         facts("About the final model", model.summary(), folded=True),
     ]
 
@@ -152,6 +156,27 @@ def _model(result: Evaluation, name: str) -> Section:
     )
     tables = _gene_tables(result, name, model) if isinstance(model, Predictor) else []
     return Section("Model and genes", [text], list(_model_figures(result, name)), tables)
+
+# %% ../../nbs/evaluation/report.ipynb #8684c6b0
+def _scoring(result: Evaluation, name: str) -> list[Section]:
+    if not isinstance(model := result.fitted(name), Predictor):
+        return []
+    fitted = model.fitted_
+    text = (
+        f"A patient's risk is {'the' if fitted.score.sign > 0 else 'minus the'} sum, over the "
+        "model's genes and covariates, of coefficient × (value − training mean), with genes on the "
+        "model's log scale; genes.csv, or coefficients(), lists both. Higher is worse, and a risk "
+        f"above {fitted.cutoff:.4g}, the median of the training patients, is in the high-risk "
+        "group. The saved model does all this, gives survival curves with intervals, and refuses "
+        "patients who seem to come from another platform."
+    )
+    clinical = " --clinical covariates.csv" if result.cohort.covariates else ""
+    at = f" --times {result.horizon:g}" if np.isfinite(result.horizon) else ""
+    lines = [
+        ("in a terminal", f"survtl predict model.json new_patients.csv{clinical}{at}"),
+        ("in Python", 'survtl.load("model.json").predict_table(new_patients)'),
+    ]
+    return [Section("Scoring a new patient", [text], tables=[facts("", lines)])]
 
 # %% ../../nbs/evaluation/report.ipynb #f931b87b
 def _p(value: float) -> str:
@@ -191,7 +216,7 @@ def _paper(result: Evaluation, name: str) -> Section:
         text, curves = f"{text} Here the scores are the out-of-fold ones.", []
     return Section("The paper's evaluation", [text], curves, [Table("", pd.DataFrame(columns))])
 
-# %% ../../nbs/evaluation/report.ipynb #220549df
+# %% ../../nbs/evaluation/report.ipynb #3b523f38
 def _note_tables(notes: Sequence[Note]) -> list[Table]:
     lines = [
         (
@@ -206,10 +231,11 @@ def _note_tables(notes: Sequence[Note]) -> list[Table]:
 
 def _cohort_tables(role: str, cohort: Cohort) -> list[Table]:
     changes = [("changed", str(note)) for note in cohort.notes] or [("changed", "nothing")]
-    return [
-        facts(f"{role}: {cohort.name}", [*cohort.facts().items(), *changes]),
-        *_note_tables(cohort.notes),
-    ]
+    title, plain = f"{role}: {cohort.name}", role == "Source" and not cohort.notes
+    if plain:
+        title += f" ({len(cohort):,} patients, {cohort.event.sum():,} events; read as given)"
+    table = facts(title, [*cohort.facts().items(), *changes], folded=plain)
+    return [table, *_note_tables(cohort.notes)]
 
 
 def _data(result: Evaluation, name: str) -> Section:
@@ -223,8 +249,8 @@ def _data(result: Evaluation, name: str) -> Section:
         *_note_tables(notes),
     ]
     endpoints = sorted({c.endpoint.casefold() for _, c in cohorts if c.endpoint})
-    mixed = f"The cohorts do not share one endpoint: {', '.join(endpoints)}." * (len(endpoints) > 1)
-    return Section("What was read and dropped", [mixed], tables=tables)
+    mixed = [f"The cohorts do not share one endpoint: {', '.join(endpoints)}."]
+    return Section("What was read and dropped", mixed if len(endpoints) > 1 else [], tables=tables)
 
 
 def _methods(result: Evaluation, name: str, command: str | None) -> Section:
@@ -239,7 +265,7 @@ def _methods(result: Evaluation, name: str, command: str | None) -> Section:
     tables = [facts("To reproduce this report", lines)]
     return Section("Methods", tables=tables, quote=methods_paragraph(result, name))
 
-# %% ../../nbs/evaluation/report.ipynb #bf4115c1
+# %% ../../nbs/evaluation/report.ipynb #d7a12c04
 @dataclass(frozen=True)
 class Report:
     "A finished report."
@@ -269,11 +295,12 @@ def report(
     `alone` names the model without sources to compare it with. `tests` are results of
     `permutation_test` and `random_gene_sets`, and `command` is shown for reproduction.
     """
-    name, external = result.name(model), result.validation
+    name, external = evaluated(result).name(model), result.validation
     sections = [
         _performance("Performance", result, name),
         *([] if external is None else [_performance("External validation", external, name)]),
         _model(result, name),
+        *_scoring(result, name),
         _checks(result, name, [test for test in tests if test is not None]),
         _paper(result, name),
         _data(result, name),

@@ -53,7 +53,7 @@ def load_study(name: str) -> Study:
         raise InputError(f"There is no study {name!r}. Choose from: {', '.join(study_names())}.")
     return module.STUDY
 
-# %% ../../nbs/evaluation/studies.ipynb #27704bb3
+# %% ../../nbs/evaluation/studies.ipynb #78306dbc
 _NO_BEARING = {"__init__", "_modidx", "cli", "plots", "page", "methods", "report", "verdict"}
 
 
@@ -63,9 +63,7 @@ def _circumstances(study: Study) -> bytes:
     for path in sorted(package.rglob("*.py")):
         code = path.read_bytes()
         other_study = path.stem != own and b"\nSTUDY = " in code
-        if not other_study and _NO_BEARING.isdisjoint(
-            path.relative_to(package).with_suffix("").parts
-        ):
+        if not other_study and path.stem not in _NO_BEARING:
             digest.update(code)
     folders = filter(None, os.environ.get("SURVTL_DATA", "").split(os.pathsep))
     files = [
@@ -90,12 +88,12 @@ def _stored(path: Path) -> list[dict] | None:
     except (FileNotFoundError, ValueError):
         return None
 
-# %% ../../nbs/evaluation/studies.ipynb #30558532
+# %% ../../nbs/evaluation/studies.ipynb #aa969866
 def run_study(
     name: str | Study,
-    repeats: int | None = None,
-    n_jobs: int = 1,
-    scheduler: Any = None,
+    repeats: int | None = None,  # of each cell; by default, the study's own number
+    n_jobs: int | None = None,
+    scheduler: Any = None,  # a Dask client, or the address of a scheduler
     folder: str | Path | None = None,
     quick: bool = False,
     progress: bool = True,

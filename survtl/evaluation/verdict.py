@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['Finding', 'Verdict', 'verdict']
 
-# %% ../../nbs/evaluation/verdict.ipynb #53853084
+# %% ../../nbs/evaluation/verdict.ipynb #5f9899f9
 from dataclasses import dataclass
 from html import escape
 
 import numpy as np
 
+from .exam import HeldOut
 from .intervals import Estimate
-from .results import Evaluation, HeldOut
-from .trials import sources_of
+from .results import Evaluation, evaluated
+from .trials import settings, sources_of
 
 # %% ../../nbs/evaluation/verdict.ipynb #dfa35778
 @dataclass(frozen=True)
@@ -54,7 +55,17 @@ def _travels(external: Evaluation, name: str) -> Finding:
     )
     return Finding("Does it hold elsewhere?", answer[_side(c, 0.5)], evidence, _side(c, 0.5))
 
-# %% ../../nbs/evaluation/verdict.ipynb #29c34399
+# %% ../../nbs/evaluation/verdict.ipynb #661311f4
+def _panel(result: Evaluation, name: str) -> int | None:
+    return next(iter(settings(result.models[name], "max_genes").values()), None)
+
+
+def _yardstick(result: Evaluation, name: str) -> str | None:
+    "The first model without sources, by preference one with the same limit on its genes."
+    alone = [key for key, model in result.models.items() if not sources_of(model)]
+    return min(alone, key=lambda key: _panel(result, key) != _panel(result, name), default=None)
+
+
 def _borrows(result: Evaluation, name: str, alone: str) -> Finding:
     gain = result.difference(name, alone)
     unproven = (
@@ -64,6 +75,8 @@ def _borrows(result: Evaluation, name: str, alone: str) -> Finding:
     )
     answer = {True: "The sources helped.", None: unproven, False: "The sources did harm."}
     evidence = f"Against {alone}, which has no sources, C changes by {gain:+.2f}."
+    if (most := _panel(result, name)) and result.of(alone).size > most:
+        evidence += f" That includes the cost of keeping to {most:,} genes, which {alone} does not."
     return Finding("Did the sources help?", answer[_side(gain, 0)], evidence, _side(gain, 0))
 
 
@@ -77,33 +90,29 @@ def _adds(result: Evaluation, name: str) -> Finding:
     evidence = f"Against the clinical covariates alone, C changes by {gain:+.2f}."
     return Finding("Do the genes add anything?", answer[_side(gain, 0)], evidence, _side(gain, 0))
 
-# %% ../../nbs/evaluation/verdict.ipynb #97971414
+# %% ../../nbs/evaluation/verdict.ipynb #f1b6bee0
 def _stable(held: HeldOut, used: np.ndarray, telling: bool) -> Finding:
     question, regular = "Are the genes stable?", used.mean(axis=0) >= 0.8
     if not held.size:
         return Finding(question, "Most fits select no gene.", "They predict without any.", None)
-    genes, place = (
-        ("genes", "appear")
-        if held.top is None
-        else ("strongest genes", f"are among the {held.top} strongest")
-    )
+    genes = "genes" if held.top is None else "strongest genes"
+    role = "used by" if held.top is None else f"among the {held.top} strongest in"
+    size = "all" if held.size == used.shape[1] else f"{held.size:,.0f} of"
+    count = {0: "none is", 1: "one is"}.get(regular.sum(), f"{regular.sum():,} are")
     evidence = (
-        f"A typical fit uses {held.size:,.0f} of {used.shape[1]:,} genes; {regular.sum():,} "
-        f"{place} in at least 80% of the {len(used):,} fits."
+        f"A typical fit uses {size} {used.shape[1]:,} genes; {count} {role} at least 80% of the "
+        f"{len(used):,} fits"
     )
     weight = np.sum(used * held.effects, axis=0)
-    evidence += (
-        f" They carry {weight[regular].sum() / weight.sum():.0%} of the weight of the {genes}."
-        * bool(regular.any())
-    )
-    if weight[regular].sum() < 0.5 * weight.sum():
+    share = weight[regular].sum() / weight.sum()
+    evidence += f", with {share:.0%} of the weight of the {genes}." if regular.any() else "."
+    if share < 0.5:
         return Finding(question, f"The {genes} change from fit to fit.", evidence, False)
-    evidence += " The fits share most of their patients, so even chance picks recur." * (
-        not telling
-    )
+    if not telling:
+        evidence += " The fits share most of their patients, so even chance picks recur."
     return Finding(question, "The main genes recur from fit to fit.", evidence, telling or None)
 
-# %% ../../nbs/evaluation/verdict.ipynb #c83d5d17
+# %% ../../nbs/evaluation/verdict.ipynb #efcf0898
 @dataclass(frozen=True)
 class Verdict:
     "What the evaluation shows about one `model`."
@@ -130,12 +139,12 @@ class Verdict:
 
 def verdict(result: Evaluation, model: str | None = None, alone: str | None = None) -> Verdict:
     "The verdict on `model` (by default the first), against `alone` (the first with no sources)."
-    name = result.name(model)
+    name = evaluated(result).name(model)
     findings = [_predicts(result, name)]
     if result.validation is not None:
         findings.append(_travels(result.validation, name))
     if alone is None:
-        alone = next((k for k, other in result.models.items() if not sources_of(other)), None)
+        alone = _yardstick(result, name)
     if sources_of(result.models[name]) and alone is not None:
         findings.append(_borrows(result, name, alone))
     if result.clinical is not None:

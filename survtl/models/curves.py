@@ -109,7 +109,7 @@ class Baseline:
         with np.errstate(over="ignore"):
             return np.exp(centre - shift)
 
-# %% ../../nbs/models/curves.ipynb #3681d6c9
+# %% ../../nbs/models/curves.ipynb #e34b0f13
 def _log_likelihood(family: str, z: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "Each patient's log-likelihood of a standard error `z`, and its derivative."
     from scipy.special import expit, log_ndtr
@@ -120,9 +120,8 @@ def _log_likelihood(family: str, z: np.ndarray, event: np.ndarray) -> tuple[np.n
     if family == "loglogistic":
         return event * z - (1 + event) * np.logaddexp(0, z), event - (1 + event) * expit(z)
     density, tail = -(z**2 + math.log(2 * math.pi)) / 2, log_ndtr(-z)
-    return np.where(event, density, tail), np.where(
-        event, -z, -np.exp(np.minimum(density - tail, 200))
-    )
+    hazard = np.exp(np.minimum(density - tail, 200))
+    return np.where(event, density, tail), np.where(event, -z, -hazard)
 
 
 def _refit_law(
@@ -131,9 +130,8 @@ def _refit_law(
     "The slope, each stratum's location, and the scale."
     from scipy.optimize import minimize
 
-    risk, time, event, weight = map(
-        np.concatenate, zip(*(vars(s).values() for s in strata), strict=True)
-    )
+    columns = zip(*(vars(patients).values() for patients in strata), strict=True)
+    risk, time, event, weight = map(np.concatenate, columns)
     member = np.repeat(np.eye(len(strata)), [len(s.time) for s in strata], axis=0)
     residual = log_time(time) + risk
     centre = np.average(residual, weights=weight)

@@ -22,7 +22,7 @@ from ..data.outcome import InputError
 from ..data.writing import write_files
 from .predictor import Fitted, Predictor
 
-# %% ../../nbs/models/saving.ipynb #44e3d605
+# %% ../../nbs/models/saving.ipynb #2b5d7534
 FORMAT, VERSION = "survtl-model", 1
 MAX_BYTES = 256 * 2**20  # a model of 60,000 genes takes about 5 MB
 
@@ -41,18 +41,17 @@ def model_text(model: Predictor) -> str:
     "The text of the file for a fitted `model`."
     from importlib.metadata import version
 
-    content = _schema().dump_python(model._fitted(), mode="json")
+    content = _schema().dump_python(model.fitted_, mode="json")
     head = {"format": FORMAT, "version": VERSION, "written_by": f"survtl {version('survtl')}"}
-    return (
-        json.dumps(head | {"sha256": checksum(content), "model": content}, allow_nan=False) + "\n"
-    )
+    body = {"sha256": checksum(content), "model": content}
+    return json.dumps(head | body, allow_nan=False) + "\n"
 
 
 def save(model: Predictor, path: str | Path) -> None:
     "Write a fitted `model` to `path`, whole or not at all."
     write_files({Path(path): model_text(model)})
 
-# %% ../../nbs/models/saving.ipynb #e2694722
+# %% ../../nbs/models/saving.ipynb #13bf021d
 def _rules(fitted: Fitted) -> Iterator[tuple[str, Any]]:
     "What must hold in a sound model. Each rule may rely on those before it."
     score, features, strata = fitted.score, fitted.score.features, fitted.strata
@@ -68,10 +67,8 @@ def _rules(fitted: Fitted) -> Iterator[tuple[str, Any]]:
     yield "score", sized(score.coef, features.mean, features.sd, score.spread, score.reach)
     yield "sd", (features.sd >= 0).all() and features.sd[score.coef != 0].all()
     yield "reference", bool(scaling.reference) == (scaling.kind == "counts")
-    yield (
-        "reference",
-        all(0 <= k < len(layout.free) and abs(v) < 500 for k, v in scaling.reference.items()),
-    )
+    yield "reference", all(0 <= gene < len(layout.free) for gene in scaling.reference)
+    yield "reference", all(abs(level) < 500 for level in scaling.reference.values())
     yield "cutoff", sized(fitted.cutoff)
     yield "strata", 0 < len(strata) == len({stratum.name for stratum in strata})
     for stratum in strata:
@@ -88,7 +85,7 @@ def _rules(fitted: Fitted) -> Iterator[tuple[str, Any]]:
             yield "bands", sized(band.slope, band.slope_variance, *columns[1:])
             yield "bands", band.slope_variance >= 0 and (band.variance >= 0).all()
 
-# %% ../../nbs/models/saving.ipynb #36af6e47
+# %% ../../nbs/models/saving.ipynb #2fd992c0
 class SavedModel(Predictor):
     "A model read from a file. It scores and can be recalibrated, but cannot be fitted again."
 
@@ -105,8 +102,9 @@ class SavedModel(Predictor):
 
 
 def load(path: str | Path) -> SavedModel:
-    "The model that `save` wrote to `path`."
+    "The model that `save` wrote to `path`, or the one in a folder of results."
     path = Path(path).expanduser()
+    path = path / "model.json" if (path / "model.json").is_file() else path
     with reading(path, RecursionError):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is past the limit of {MAX_BYTES:,} bytes for a model.")

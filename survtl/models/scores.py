@@ -18,7 +18,7 @@ from ..data.encoding import Features, learn_features, learn_layout
 from ..data.harmonising import SCALES, Vector, detect_scale
 from ..data.outcome import InputError, some
 
-# %% ../../nbs/models/scores.ipynb #37162ec0
+# %% ../../nbs/models/scores.ipynb #ad74e4ba
 def _watched(features: Features) -> np.ndarray:
     "Genes that vary in training, spread evenly over the more variable three quarters."
     genes = np.flatnonzero((features.sd > 0) & ~features.layout.free)
@@ -29,12 +29,10 @@ def _watched(features: Features) -> np.ndarray:
 
 def _distances(z: np.ndarray) -> np.ndarray:
     "Each row's median absolute value, ignoring gaps."
+    if not z.size:
+        return np.zeros(len(z))
     ordered, known = np.sort(np.abs(z), axis=1), np.sum(~np.isnan(z), axis=1)
-    return (
-        np.nan_to_num(ordered[np.arange(len(z)), np.maximum(known - 1, 0) // 2])
-        if z.size
-        else 0.0 * known
-    )
+    return np.nan_to_num(ordered[np.arange(len(z)), np.maximum(known - 1, 0) // 2])
 
 # %% ../../nbs/models/scores.ipynb #3f13b787
 def _foreign(z: np.ndarray, reach: float, ids: pd.Index) -> tuple[str, str]:
@@ -57,7 +55,7 @@ def _foreign(z: np.ndarray, reach: float, ids: pd.Index) -> tuple[str, str]:
         return "", f"The new patients may have a batch effect: {lies(typical)}."
     return "", ""
 
-# %% ../../nbs/models/scores.ipynb #05713388
+# %% ../../nbs/models/scores.ipynb #27d376ee
 @dataclass(frozen=True)
 class Score:
     """Risk = `sign` × `coef` · (features − means).
@@ -71,6 +69,11 @@ class Score:
     spread: float
     reach: float
 
+    @property
+    def per_sd(self) -> np.ndarray:
+        "The rise in risk for one SD more of each feature."
+        return self.sign * self.coef * self.features.sd
+
     @cached_property
     def _used(self) -> np.ndarray:
         return np.flatnonzero(self.coef)
@@ -83,7 +86,7 @@ class Score:
 
     @cached_property
     def _shares(self) -> np.ndarray:
-        weights = np.abs(self.coef * self.features.sd)[self._used]
+        weights = np.abs(self.per_sd[self._used])
         return weights / max(weights.sum(), 1e-300)
 
     def risk(
@@ -97,42 +100,18 @@ class Score:
         "The risk of each patient of `table`."
         if rescale:
             return self.moved(table, fill_missing).risk(table, fill_missing=True, check=False)
-        raw = self._encode(table, fill_missing, check, sizing=True)
+        raw = _encode(self, table, fill_missing, check, sizing=True)
         terms = self._centred(raw, self._used)
         if (unusable := np.abs(terms) > 1e150).any():
             row, column = np.argwhere(unusable)[0]
             name = self.features.layout.names[self._used[column]]
             raise InputError(f"Patient {table.index[row]} has an infinite value of {name}.")
         if check and len(self._used):
-            self._check_platform(raw, table.index)
-            self._check_values(raw, terms, table.index)
+            _check_platform(self, raw, table.index)
+            _check_values(self, raw, terms, table.index)
         terms[np.isnan(terms)] = 0
         terms *= self.sign * self.coef[self._used]
         return terms.sum(axis=1)  # a matrix product would round differently in each batch
-
-    def _encode(self, table: pd.DataFrame, fill: bool, check: bool, sizing: bool) -> np.ndarray:
-        layout = self.features.layout
-        places = layout.locate(table)
-        absent, names = places[layout.column_of] < 0, layout.index[layout.column_of]
-        lacking = names[self._used[absent[self._used]]].unique()
-        share = self._shares[absent[self._used]].sum()
-        if len(lacking) and (not fill or share > 0.5):
-            way_on = "`fill_missing` puts in their training means"
-            if share > 0.5:
-                way_on = "that is too much to fill in, so refit on the shared genes"
-            raise InputError(
-                f"The new patients lack {len(lacking):,} of the model's genes or covariates: "
-                f"{some(lacking)}. Their columns are {some(table.columns)}. What is missing "
-                f"carries {share:.1%} of the score; {way_on}."
-            )
-        reference = list(self.features.scaling.reference) if sizing and len(self._used) else []
-        if (gone := absent[reference]).any() and (not fill or gone.mean() > 0.9):
-            raise InputError(
-                f"The new patients lack {some(names[reference][gone])}, by which the model "
-                "measures library size. `fill_missing` uses those that are there; for data that "
-                "are not counts, use `rescale`."
-            )
-        return layout.encode(table, places, strict=check)
 
     def _centred(self, raw: np.ndarray, columns: np.ndarray) -> np.ndarray:
         x, scaling = np.ascontiguousarray(raw[:, columns], float), self.features.scaling
@@ -145,43 +124,6 @@ class Score:
     def _standardised(self, raw: np.ndarray) -> np.ndarray:
         return self._centred(raw, self._watched) / self.features.sd[self._watched]
 
-    def _check_platform(self, raw: np.ndarray, ids: pd.Index) -> None:
-        problem, doubt = _foreign(self._standardised(raw), self.reach, ids)
-        if doubt:
-            warnings.warn(f"{doubt} Consider `rescale`.", stacklevel=4)
-        if problem:
-            then = self.features.scaling.kind
-            now = detect_scale(raw[:, ~self.features.layout.free].astype(float))
-            if now != then and len(raw) > 2:
-                problem += f" They look like {SCALES[now]}, and the model expects {SCALES[then]}."
-            raise InputError(
-                f"{problem} Bring them to the training scale, or score 10 or more together with "
-                "`rescale`, which standardises each gene within the batch. If the values are right "
-                "as they are, use `check=False`."
-            )
-
-    def _check_values(self, raw: np.ndarray, centred: np.ndarray, ids: pd.Index) -> None:
-        sd, names = self.features.sd[self._used], self.features.layout.names[self._used]
-        limit = np.maximum(25 * sd, 5 * self.spread / np.abs(self.coef[self._used]))
-        if (wild := np.abs(centred) > limit).any():
-            row, k = np.argwhere(wild)[0]
-            raise InputError(
-                f"Patient {ids[row]} has {names[k]} = {raw[row, self._used[k]]:.4g}, which is "
-                f"{abs(centred[row, k]) / sd[k]:.0f} SDs from its training mean. Is it in another "
-                "unit or scale? If it is right, use `check=False`."
-            )
-        if not (gaps := np.isnan(centred)).any():
-            return
-        filled = gaps @ self._shares
-        if (empty := (filled > 0.5) & (np.isnan(raw).mean(axis=1) > 0.9)).any():
-            raise InputError(f"Patient {some(ids[empty])} has next to no values to score.")
-        if (filled > 0.2).any():
-            warnings.warn(
-                f"Up to {filled.max():.0%} of the score of patient {some(ids[filled > 0.2])} "
-                "rests on missing values, which were filled with training means.",
-                stacklevel=4,
-            )
-
     def moved(self, table: pd.DataFrame, fill_missing: bool = False) -> "Score":
         "This score on the platform of `table`: each gene keeps its weight per SD."
         if len(table) < 10:
@@ -190,7 +132,7 @@ class Score:
                 f"are {len(table)}. Add other patients who were measured in the same way."
             )
         old, free = self.features, self.features.layout.free
-        x = np.array(self._encode(table, fill_missing, True, sizing=False), float, order="F")
+        x = np.array(_encode(self, table, fill_missing, True, sizing=False), float, order="F")
         new, _ = learn_features(x, old.layout)
         new = replace(
             new, mean=np.where(free, old.mean, new.mean), sd=np.where(free, old.sd, new.sd)
@@ -200,12 +142,78 @@ class Score:
             raise InputError("Most of the model's genes are constant or empty in the new patients.")
         return learn_score(new, self.coef * ratio, self.sign, x)[0]
 
-# %% ../../nbs/models/scores.ipynb #32309d1f
+# %% ../../nbs/models/scores.ipynb #387cb45c
+def _encode(score: Score, table: pd.DataFrame, fill: bool, check: bool, sizing: bool) -> np.ndarray:
+    "`table` as the features of `score`; `sizing` also requires the genes that give library size."
+    layout = score.features.layout
+    places = layout.locate(table)
+    absent = places[layout.column_of] < 0
+    lacking = layout.index[np.unique(layout.column_of[score._used[absent[score._used]]])]
+    share = score._shares[absent[score._used]].sum()
+    if len(lacking) and (not fill or share > 0.5):
+        way_on = "`fill_missing` puts in their training means"
+        if share > 0.5:
+            way_on = "that is too much to fill in, so refit on the shared genes"
+        raise InputError(
+            f"The new patients lack {len(lacking):,} of the model's genes or covariates: "
+            f"{some(lacking)}. Their columns are {some(table.columns)}. What is missing "
+            f"carries {share:.1%} of the score; {way_on}."
+        )
+    reference = list(score.features.scaling.reference) if sizing and len(score._used) else []
+    if (gone := absent[reference]).any() and (not fill or gone.mean() > 0.9):
+        raise InputError(
+            f"The new patients lack {some(layout.names[reference][gone])}, by which the model "
+            "measures library size. `fill_missing` uses those that are there; for data that "
+            "are not counts, use `rescale`."
+        )
+    return layout.encode(table, places, strict=check)
+
+# %% ../../nbs/models/scores.ipynb #0f149c1b
+def _check_platform(score: Score, raw: np.ndarray, ids: pd.Index) -> None:
+    problem, doubt = _foreign(score._standardised(raw), score.reach, ids)
+    if doubt:
+        warnings.warn(f"{doubt} Consider `rescale`.", stacklevel=4)
+    if problem:
+        then = score.features.scaling.kind
+        now = detect_scale(raw[:, ~score.features.layout.free].astype(float))
+        if now != then and len(raw) > 2:
+            problem += f" They look like {SCALES[now]}, and the model expects {SCALES[then]}."
+        raise InputError(
+            f"{problem} Bring them to the training scale, or score 10 or more together with "
+            "`rescale`, which standardises each gene within the batch. If the values are right "
+            "as they are, use `check=False`."
+        )
+
+
+def _check_values(score: Score, raw: np.ndarray, centred: np.ndarray, ids: pd.Index) -> None:
+    sd, names = score.features.sd[score._used], score.features.layout.names[score._used]
+    limit = np.maximum(25 * sd, 5 * score.spread / np.abs(score.coef[score._used]))
+    if (wild := np.abs(centred) > limit).any():
+        row, k = np.argwhere(wild)[0]
+        raise InputError(
+            f"Patient {ids[row]} has {names[k]} = {raw[row, score._used[k]]:.4g}, which is "
+            f"{abs(centred[row, k]) / sd[k]:.0f} SDs from its training mean. Is it in another "
+            "unit or scale? If it is right, use `check=False`."
+        )
+    if not (gaps := np.isnan(centred)).any():
+        return
+    filled = gaps @ score._shares
+    if (empty := (filled > 0.5) & (np.isnan(raw).mean(axis=1) > 0.9)).any():
+        raise InputError(f"Patient {some(ids[empty])} has next to no values to score.")
+    if (filled > 0.2).any():
+        warnings.warn(
+            f"Up to {filled.max():.0%} of the score of patient {some(ids[filled > 0.2])} "
+            "rests on missing values, which were filled with training means.",
+            stacklevel=4,
+        )
+
+# %% ../../nbs/models/scores.ipynb #1bde3eb8
 def learn_score(
     features: Features, coef: np.ndarray, sign: int, x: np.ndarray
 ) -> tuple[Score, np.ndarray]:
     "The `Score` with these coefficients, and the risks of the prepared patients `x`."
-    risk, watched = sign * (x @ coef - features.mean @ coef), _watched(features)
+    used = np.flatnonzero(coef) if 8 * np.count_nonzero(coef) < len(coef) else slice(None)
+    risk, watched = sign * (x[:, used] @ coef[used] - features.mean @ coef), _watched(features)
     distances = _distances((x[:, watched] - features.mean[watched]) / features.sd[watched])
     return Score(features, coef, sign, float(risk.std()), float(np.quantile(distances, 0.95))), risk
 

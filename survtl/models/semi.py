@@ -32,7 +32,7 @@ from ..core.tuning import make_folds, tune
 from ..data.cohort import Note
 from ..data.encoding import as_table
 from ..data.outcome import InputError
-from .base import Fit, Sources, SurvivalModel, Training, _finish
+from .base import Fit, Sources, SurvivalModel, Training, finish_fit
 from .penalized import fit_from
 from .predictor import Predictor
 from .transfer import Transfer
@@ -266,7 +266,7 @@ class SemiSupervised(SurvivalModel):
             about = replace(
                 self.fitted_.about, settings=self.fitted_.about.settings | {"model": name}
             )
-            model.fitted_ = _finish(fits[name], target, self._features, [""], about)
+            model.fitted_ = finish_fit(fits[name], target, self._features, [""], about)
         if ids.is_unique:
             self.patients_ = self.patients_.loc[ids]
         return self

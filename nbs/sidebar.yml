@@ -84,6 +84,7 @@ website:
           - evaluation/intervals.ipynb
           - evaluation/trials.ipynb
           - evaluation/parallel.ipynb
+          - evaluation/exam.ipynb
           - evaluation/results.ipynb
           - evaluation/resampling.ipynb
           - evaluation/checks.ipynb
@@ -119,6 +120,8 @@ website:
           - data/inspection.ipynb
       - section: Interfaces
         contents:
+          - description.ipynb
+          - gathering.ipynb
           - analysis.ipynb
           - cli.ipynb
           - init.ipynb

@@ -42,7 +42,8 @@ _PUBLIC = {
     "plot_calibration plot_source_weights plot_occurrence plot_path plot_tuning",
     "evaluation.report": "report",
     "evaluation.studies": "Study run_study",
-    "analysis": "read_analysis run_analysis",
+    "description": "read_analysis",
+    "analysis": "run_analysis",
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 

@@ -14,7 +14,8 @@ from solver_data import ALPHAS, patients
 
 import survtl as st
 from survtl.core.losses import LOSSES, Outcomes
-from survtl.core.path import PathWarning, Problem, Settings
+from survtl.core.path import PathWarning
+from survtl.core.problem import Problem, Settings
 from survtl.core.penalties import PENALTIES
 
 R = json.loads((Path(__file__).parent / "reference" / "r_fits.json").read_text())
@@ -170,7 +171,7 @@ def test_half_penalty_is_no_worse_than_a_lasso_warm_start(seed):
     problem = Problem(x, Outcomes.of(y["time"], y["event"]), Settings("cox", "l12"))
     alpha = problem.top / 5
     lasso = st.fit_path(x, y, alphas=[alpha]).coefs[0] * x.std(0)
-    warm, warm_loss, _ = problem._solve([alpha], lasso)
+    warm, warm_loss, _ = problem.solve([alpha], lasso)
     ours = st.fit_path(x, y, penalty="l12", alphas=[alpha])
     reached = problem.objective(ours.coefs[0] * x.std(0), ours.losses[0], alpha)
     assert ours.coefs.any() and reached <= problem.objective(warm[0], warm_loss[0], alpha) + 1e-7

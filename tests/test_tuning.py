@@ -9,7 +9,7 @@ from solver_data import ALPHAS, patients
 
 import survtl as st
 from survtl.core.losses import Outcomes
-from survtl.core.path import Problem, Settings
+from survtl.core.problem import Problem, Settings
 from survtl.core.penalties import PENALTIES
 from survtl.core.tuning import make_folds, tune
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .losses import Outcomes
-from .path import Path, Problem, Settings
 from .penalties import get_penalty
+from .problem import Path, Problem, Settings
 from .tuning import extended_bic, held_out_score
 
 # %% ../../nbs/core/consensus.ipynb #f439d9ce
@@ -47,7 +47,7 @@ class Backward(Problem):
         pull = np.abs(self.x @ self.loss.at(self.null @ self.x)[1][0])[self.factor > 0]
         alphas = pull.max(initial=1e-9) / start.l1_ratio * np.geomspace(1, 0.01, 25)
         net, most = get_penalty("enet", l1_ratio=start.l1_ratio), min(start.size * self.events, 500)
-        return [self.null, *self._solve(alphas, self.null, net, int(most))[0]][-1]
+        return [self.null, *self.solve(alphas, self.null, net, int(most))[0]][-1]
 
     def walk(self, start: Start) -> Path:
         "The fits at rising alphas, from `start` up to the top of the path."
@@ -55,9 +55,9 @@ class Backward(Problem):
         lowest = min(self.penalty.entry(np.sqrt(v / self.patients), v), self.top / 2)
         alphas = self.top * 0.88 ** np.arange(np.log(lowest / self.top) // np.log(0.88), -1, -1)
         for first in range(len(alphas)):
-            fits, losses, _ = self._solve(alphas[first:], dense)
+            fits, losses, _ = self.solve(alphas[first:], dense)
             if len(fits):
-                return self._as_path(alphas[first:][: len(fits)], fits, losses, None)
+                return self.as_path(alphas[first:][: len(fits)], fits, losses, None)
         return self.path(alphas[-1:])
 
 # %% ../../nbs/core/consensus.ipynb #79ec36b9

@@ -7,14 +7,12 @@ __all__ = ['Design']
 
 # %% ../../nbs/core/design.ipynb #5ed31b7e
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numba import types
 
-from .compiling import compiled, kernel
+from .compiling import MATRIX, NUMBER, VECTOR, WHOLE, compiled, kernel
 from .losses import Loss, Outcomes
 from ..data.outcome import InputError
 
@@ -41,10 +39,14 @@ def _fill(
     block = np.empty((16, len(patients)))
     for low in range(0, x.shape[1], 16):
         width = min(16, x.shape[1] - low)
-        for i in range(len(patients)):
-            row = x[patients[i], low : low + width]
+        if x.strides[0] < x.strides[1]:  # read along whichever axis is contiguous
             for k in range(width):
-                block[k, i] = row[k]
+                for i in range(len(patients)):
+                    block[k, i] = x[np.uint64(patients[i]), low + k]
+        else:
+            for i in range(len(patients)):
+                for k in range(width):
+                    block[k, i] = x[np.uint64(patients[i]), np.uint64(low + k)]
         for k in range(width):
             size, sd = _moments(block[k], weight)
             unit, per_size, left = 1 / sd if standardize and sd else 1.0, 1 / size, 0.0
@@ -68,12 +70,8 @@ def _fill(
                 out[low + k] = 0.0
 
 
-@cache
-def _fill_code() -> Callable:
-    "One compilation serves inputs of any memory layout."
-    vector, matrix, rows = types.float64[::1], types.float64[:, ::1], types.int64[::1]
-    inputs = (types.float64[:, :], rows, vector, rows, vector, types.boolean)
-    return compiled(_fill, (*inputs, matrix, matrix, vector))
+# One compilation serves inputs of any memory layout.
+_FILL = NUMBER[:, :], WHOLE[::1], VECTOR, WHOLE[::1], VECTOR, types.boolean, MATRIX, MATRIX, VECTOR
 
 # %% ../../nbs/core/design.ipynb #4406a078
 @dataclass(frozen=True)
@@ -100,11 +98,11 @@ class Design:
         p, strata, weight = x.shape[1], data.strata[loss.rows], loss.table[0, : len(loss.rows)]
         others = np.full(len(data.time), bool(standardize))  # they count only towards the scale
         others[loss.rows] = False
-        rows = np.r_[loss.rows, np.flatnonzero(others)]
-        out = np.zeros((p + len(loss.start), len(loss.offset)))
+        rows = np.append(loss.rows, np.flatnonzero(others))
+        out = np.empty((p + len(loss.start), len(loss.offset)))
         bounds = np.searchsorted(strata, range(data.n_strata + 1))
         means, sds = np.empty((data.n_strata, p)), np.empty(p)
-        _fill_code()(
+        compiled(_fill, _FILL)(
             np.asarray(x, float), rows if patients is None else patients[rows],
             data.weight[rows] / data.weight[rows].sum(), bounds,
             weight / np.bincount(strata, weight)[strata], bool(standardize), out, means, sds,
@@ -114,10 +112,10 @@ class Design:
                 f"Column {np.argmin(np.isfinite(sds))} has a missing or infinite value."
             )
         if len(loss.start):
-            out[p:] = loss.columns
+            out[:p, -1], out[p:] = 0.0, loss.columns
         varies, sds, ones = sds > 0, np.where(sds > 0, sds, 1.0), np.ones(p)
         scales, norm = (sds, ones) if standardize else (ones, sds)
-        return cls(out, loss, means, scales, np.r_[norm, np.ones(len(loss.start))], varies)
+        return cls(out, loss, means, scales, np.append(norm, np.ones(len(loss.start))), varies)
 
     def restore(self, solutions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         "Coefficients, intercepts and AFT scales from rows of the solver's coefficients, in place."

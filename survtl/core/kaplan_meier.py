@@ -27,19 +27,31 @@ class Curve:
 # %% ../../nbs/core/kaplan_meier.ipynb #3db7a876
 @dataclass(frozen=True)
 class _RiskTable:
+    "One entry for each distinct time of each stratum."
+
     times: np.ndarray
-    row: np.ndarray  # each patient's place in `times`
+    first: np.ndarray  # the entry that opens the same stratum
+    row: np.ndarray  # each patient's entry
     at_risk: np.ndarray
     events: np.ndarray
     censored: np.ndarray
 
 
-def _risk_table(time: ArrayLike, event: ArrayLike, weight: ArrayLike | None) -> _RiskTable:
-    times, row = np.unique(np.asarray(time, float), return_inverse=True)
-    weights = np.ones(len(row)) if weight is None else np.asarray(weight, float)
+def _risk_table(
+    time: ArrayLike, event: ArrayLike, weight: ArrayLike | None, strata: np.ndarray | None = None
+) -> _RiskTable:
+    time = np.asarray(time, float)
+    weights = np.ones(len(time)) if weight is None else np.asarray(weight, float)
+    codes = np.zeros(len(time), int) if strata is None else strata
+    order = np.lexsort((time, codes))
+    time, codes, new, row = time[order], codes[order], np.ones(len(time), bool), order.copy()
+    new[1:] = (time[1:] != time[:-1]) | (codes[1:] != codes[:-1])
+    row[order], codes = new.cumsum() - 1, codes[new]
     leaving = np.bincount(row, weights)
     events = np.bincount(row, weights * np.asarray(event, bool))
-    return _RiskTable(times, row, np.cumsum(leaving[::-1])[::-1], events, leaving - events)
+    left = np.append(leaving[::-1].cumsum()[::-1], 0.0)
+    at_risk = left[:-1] - left[codes.searchsorted(codes, "right")]
+    return _RiskTable(time[new], codes.searchsorted(codes), row, at_risk, events, leaving - events)
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -58,9 +70,15 @@ def censoring_curve(time: ArrayLike, event: ArrayLike) -> Curve:
     return Curve(table.times, np.cumprod(1 - _share(table.censored, table.at_risk - table.events)))
 
 # %% ../../nbs/core/kaplan_meier.ipynb #e5a523ca
-def stute_weights(time: ArrayLike, event: ArrayLike, weight: ArrayLike | None = None) -> np.ndarray:
+def stute_weights(
+    time: ArrayLike,
+    event: ArrayLike,
+    weight: ArrayLike | None = None,
+    strata: np.ndarray | None = None,
+) -> np.ndarray:
     "Each patient's share of the jumps of the Kaplan–Meier curve, in the order given."
-    table = _risk_table(time, event, weight)
-    before = np.cumprod(np.concatenate([[1.0], 1 - _share(table.events, table.at_risk)[:-1]]))
-    each = before / np.where(table.at_risk > 0, table.at_risk, np.inf)
+    table = _risk_table(time, event, weight, strata)
+    steps = np.log(np.maximum(1 - _share(table.events, table.at_risk), 1e-30))
+    before = steps.cumsum() - steps
+    each = np.exp(before - before[table.first]) / np.where(table.at_risk > 0, table.at_risk, np.inf)
     return each[table.row] * np.asarray(event, bool) * (1 if weight is None else np.asarray(weight))

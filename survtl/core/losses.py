@@ -66,7 +66,7 @@ class Outcomes:
     def log_times(self) -> np.ndarray:
         "Log times less the offset; each stratum sets its own value for time 0."
         y = log_time(self.time)
-        for stratum in np.unique(self.strata[self.time == 0]):
+        for stratum in set(self.strata[self.time == 0].tolist()):
             y[self.strata == stratum] = log_time(self.time[self.strata == stratum])
         return y - self.offset
 
@@ -134,11 +134,8 @@ def _diagonal(
 
 def stute_loss(data: Outcomes, **_: object) -> Loss:
     "Least squares on log time, weighted by the jumps of each stratum's Kaplan–Meier curve."
-    weight, y = np.zeros(len(data.time)), data.log_times()
-    for stratum in np.unique(data.strata[data.event & (data.weight > 0)]):
-        at = np.flatnonzero((data.strata == stratum) & (data.weight > 0))
-        share = data.weight[at].sum() / data.weight.sum()
-        weight[at] = share * stute_weights(data.time[at], data.event[at], data.weight[at])
+    y, share = data.log_times(), np.bincount(data.strata, data.weight) / data.weight.sum()
+    weight = share[data.strata] * stute_weights(data.time, data.event, data.weight, data.strata)
     rows, origin = data.by_stratum(weight), data.means(y, weight)
     table = np.array([weight[rows], (y - origin[data.strata])[rows]])
     return Loss(_squares, _diagonal, rows, table, np.zeros(len(rows)), origin, squares=True)

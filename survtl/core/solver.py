@@ -8,15 +8,14 @@ __all__ = ['FINISHED', 'DIVERGED', 'STALLED', 'FULL', 'solve']
 # %% ../../nbs/core/solver.ipynb #c998ab0f
 import math
 from collections.abc import Callable
-from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import types
 
-from .compiling import compiled, inlined, kernel
+from .compiling import MATRIX, NUMBER, VECTOR, WHOLE, compiled, inlined, kernel
 from .losses import WORK_ROWS, Loss
-from .penalties import Penalty
+from .penalties import UPDATE, Penalty
 
 # %% ../../nbs/core/solver.ipynb #2bc467dc
 class _Genes(NamedTuple):
@@ -43,9 +42,9 @@ class _Model(NamedTuple):
     tally: np.ndarray
 
 
-# The entries of `tally`: updates spent on plain sweeps (-1 if the loss allows none); genes in the
-# working set, the Hessian and the factor; sweeps and Newton steps since the Hessian was taken.
-_PLAIN, _WORKING, _KNOWN, _FACTORED, _SWEEPS, _STEPS = range(6)
+# The entries of `tally`: genes in the working set, the Hessian and the factor; sweeps and Newton
+# steps since the Hessian was taken.
+_WORKING, _KNOWN, _FACTORED, _SWEEPS, _STEPS = range(5)
 
 
 @inlined
@@ -307,29 +306,6 @@ def _predictor(genes: _Genes, b: np.ndarray, offset: np.ndarray) -> np.ndarray:
             _add(eta, b[k], x[k])
     return eta
 
-# %% ../../nbs/core/solver.ipynb #26e62017
-@kernel
-def _plain_sweeps(
-    genes: _Genes, tally: np.ndarray, work: np.ndarray, update: Callable,
-    alpha: float, shape: float, tol: float,
-) -> bool:  # fmt: skip
-    "Coordinate descent on a sum of squares, spoiling `work`. True if it settled within its budget."
-    m, r, weight, x, beta = tally[_WORKING], work[0], work[1], genes.x, genes.beta
-    while 0 <= tally[_PLAIN] < (m**2 - tally[_KNOWN] ** 2) // 8:
-        tally[_PLAIN] += m
-        largest = 0.0
-        for k in range(m):
-            v = genes.curvature[k]
-            new = _best(update, beta[k] - _dot(x[k], r) / v, v, alpha * genes.factor[k], shape)
-            change, beta[k] = new - beta[k], new
-            largest = max(largest, abs(change) * v / genes.norm[k])
-            if change:
-                for i in range(len(r)):
-                    r[i] += change * weight[i] * x[k, i]
-        if largest <= 0.7 * tol:
-            return True
-    return False
-
 # %% ../../nbs/core/solver.ipynb #2fb09576
 FINISHED, DIVERGED, STALLED, FULL = range(4)
 
@@ -345,18 +321,11 @@ def _newton(
     m, spare = tally[_WORKING], np.empty_like(work)
     beta, damping = genes.beta[:m], 0.0
     loss = derive(_predictor(genes, beta, offset), table, index, work)
-    plain = tally[_PLAIN]
-    settled = _plain_sweeps(genes, tally, work, update, alpha, shape, tol)
-    if tally[_PLAIN] > plain:
-        loss = derive(_predictor(genes, beta, offset), table, index, work)
     objective = loss + _cost(genes, beta, terms, alpha, shape)
     violation = _violation(genes, m, work, terms, alpha, shape)
-    if settled and violation <= tol:
-        return loss, FINISHED
-    tally[_PLAIN] = min(plain, 0)
     for _ in range(max_iter):
         _extend_hessian(genes, model, curve, table, index)
-        inner = max(0.3 * tol, 0.1 * violation * (plain < 0))  # for squares the model is exact
+        inner = max(0.3 * tol, 0.1 * violation)
         b = _minimise_model(genes, model, terms, update, alpha, shape, damping, inner)
         eta = _predictor(genes, b, offset)
         value = derive(eta, table, index, spare)
@@ -560,11 +529,11 @@ def _settle(
 @kernel
 def _descend(
     derive: Callable, curve: Callable, terms: Callable, update: Callable, x: np.ndarray,
-    numbers: np.ndarray, table: np.ndarray, index: np.ndarray, offset: np.ndarray, squares: bool,
+    numbers: np.ndarray, table: np.ndarray, index: np.ndarray, offset: np.ndarray,
     shape: float, detour: float, alphas: np.ndarray, slots: np.ndarray, tol: float, max_iter: int,
     max_active: int, coefs: np.ndarray, losses: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
-    (p, n), name, tally = x.shape, np.arange(len(x)), np.zeros(6, np.int64)
+    (p, n), name, tally = x.shape, np.arange(len(x)), np.zeros(5, np.int64)
     genes = _Genes(x, name, numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5])
     work, none = np.zeros((WORK_ROWS, n)), np.zeros((0, 0))
     loss = derive(_predictor(genes, genes.beta, offset), table, index, work)
@@ -572,7 +541,7 @@ def _descend(
     sketch, error = _sketch(x, genes.norm)
     bounds = _bounds(sketch, error, work[0])
     near = _scan(genes, tally[_WORKING], bounds, work, update, alphas[0], shape)
-    done, status, tally[_PLAIN] = 0, FINISHED, 0 if squares else -1
+    done, status = 0, FINISHED
     explored = math.inf  # the alpha of the last detour
     while done < len(alphas) and status == FINISHED:
         alpha, following = alphas[done], alphas[min(done + 1, len(alphas) - 1)]
@@ -617,24 +586,12 @@ def _descend(
     return done, status
 
 # %% ../../nbs/core/solver.ipynb #646a1ddc
-_NUMBER, _WHOLE = types.float64, types.int64
-_VECTOR, _MATRIX, _INDEX = _NUMBER[::1], _NUMBER[:, ::1], _WHOLE[:, ::1]
-_SIGNATURES = (
-    _NUMBER(_VECTOR, _MATRIX, _INDEX, _MATRIX),  # derive
-    types.void(_MATRIX, _MATRIX, _INDEX, _MATRIX, _MATRIX),  # curve
-    types.UniTuple(_NUMBER, 3)(_NUMBER, _NUMBER, _NUMBER),  # terms
-    _NUMBER(_NUMBER, _NUMBER, _NUMBER, _NUMBER),  # update
-)
-
-
-@cache
-def _machine_code(*kernels: Any) -> Callable:
-    "The path solver, with the four kernels of a loss and a penalty as its first arguments."
-    problem = (_MATRIX, _MATRIX, _MATRIX, _INDEX, _VECTOR, types.boolean, _NUMBER, _NUMBER)
-    path = (_VECTOR, _WHOLE[::1], _NUMBER, _WHOLE, _WHOLE, _MATRIX, _VECTOR)
-    descend = compiled(_descend, (*map(types.FunctionType, _SIGNATURES), *problem, *path))
-    found = (k.get_compile_result(s) for k, s in zip(kernels, _SIGNATURES, strict=True))
-    return partial(descend, *map(types.CompileResultWAP, found))
+_INDEX = WHOLE[:, ::1]
+_DERIVE = NUMBER(VECTOR, MATRIX, _INDEX, MATRIX)
+_CURVE = types.void(MATRIX, MATRIX, _INDEX, MATRIX, MATRIX)
+_TERMS = types.UniTuple(NUMBER, 3)(NUMBER, NUMBER, NUMBER)
+_PROBLEM = MATRIX, MATRIX, MATRIX, _INDEX, VECTOR, NUMBER, NUMBER
+_PATH = VECTOR, WHOLE[::1], NUMBER, WHOLE, WHOLE, MATRIX, VECTOR
 
 
 def solve(
@@ -655,8 +612,12 @@ def solve(
     numbers = np.zeros((6, len(x)))
     numbers[:3] = factor, norm, start
     coefs, losses = np.zeros((keep.sum(), len(x))), np.empty(keep.sum())
-    done, status = _machine_code(loss.derive, loss.curve, penalty.terms, penalty.update)(
-        x, numbers, loss.table, loss.index, loss.offset, loss.squares,
+    descend = compiled(
+        _descend, _PROBLEM + _PATH, (loss.derive, _DERIVE), (loss.curve, _CURVE),
+        (penalty.terms, _TERMS), (penalty.update, UPDATE),
+    )  # fmt: skip
+    done, status = descend(
+        x, numbers, loss.table, loss.index, loss.offset,
         penalty.shape, penalty.detour, np.array(alphas, float),
         np.cumsum(keep) * keep - 1, tol, max_iter, max_active, coefs, losses,
     )  # fmt: skip

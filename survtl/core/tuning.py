@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .losses import LAWS, Outcomes
-from .path import Path, Problem, Settings
+from .problem import Path, Problem, Settings
 from ..data.folds import stratified_folds
 from ..data.outcome import InputError
 
@@ -80,7 +80,7 @@ def cross_validate(problem: Problem, path: Path, folds: np.ndarray, last: bool =
             raise InputError(f"Cross-validation found no fit. {fits.stopped}")
         chosen = fits.coefs.any(axis=0)
         used = chosen if chosen.mean() < 0.2 else slice(None)  # gather genes only if they are few
-        linear = (fits.coefs[:, used] @ x.T[used])[:, test]
+        linear = fits.coefs[:, used] @ x.T[used][:, test]
         predictor[: len(alphas), test] = linear + fits.intercepts[:, data.strata[test]]
         sigma[: len(alphas), test] = fits.scales[:, None]
     score = np.array([held_out_score(problem, predictor[a], sigma[a]) for a in range(len(alphas))])

@@ -35,7 +35,8 @@ def screen_by_outcome(
     x: np.ndarray, time: np.ndarray, event: np.ndarray, n_genes: int
 ) -> np.ndarray:
     "The `n_genes` genes most correlated with log time among the uncensored patients."
-    seen, y = x[event] - x[event][0], log_time(time)[event]
+    seen, y = np.array(x[event], float), log_time(time)[event]
+    seen -= seen[0].copy()  # a constant gene becomes exactly 0
     seen -= seen.mean(axis=0)
     size = np.sqrt(np.einsum("ij,ij->j", seen, seen))
     strength = np.abs((y - y.mean()) @ seen) / np.where(size > 0, size, np.inf)

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.losses import Outcomes
-from ..core.path import Path, PathWarning, Problem, Settings, check_numbers
+from ..core.path import PathWarning, check_numbers
+from ..core.problem import Path, Problem, Settings
 from ..core.tuning import Tuning, choose, cross_validate, make_folds, tune
 from ..data.outcome import InputError
 from .base import Fit, Sources, SurvivalModel, Training

@@ -27,7 +27,7 @@ from survtl.core.consensus import (
 from ..core.imputation import impute_times
 from ..core.kaplan_meier import kaplan_meier
 from ..core.losses import Outcomes
-from ..core.path import Path, Problem, Settings
+from ..core.problem import Path, Problem, Settings
 from ..core.tuning import make_folds, tune
 from ..data.cohort import Note
 from ..data.encoding import as_table

@@ -12,13 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.losses import Outcomes, make_loss
-from ..core.path import Problem, Settings
-from ..core.tuning import ROUGH, Tuning, make_folds, tune
+from ..core.problem import Problem, Settings
+from ..core.tuning import ROUGH, Tuning, cross_validate, make_folds
 from ..data.cohort import Cohort, Note
 from ..data.outcome import InputError
 from ..data.screening import screen_by_outcome, screen_by_spread
 from .base import Fit, Sources, SurvivalModel, Training
-from .penalized import fit_at
 
 # %% ../../nbs/models/trans_aft.ipynb #71d2b8a6
 def stute_lasso(
@@ -27,10 +26,14 @@ def stute_lasso(
     "The cross-validated lasso of one stage, on genes that are already standardised."
     alphas = np.linspace(1, 0.1, 10) * np.sqrt(np.log(max(z.shape[1], 2)) / len(z))
     settings = Settings("stute", standardize=False, penalty_factor=1.0 * ~free, tol=ROUGH)
-    tuning = tune(Problem(z, data, settings), "cv", alphas, folds)
-    precise = Problem(z, data, replace(settings, tol=1e-7))  # only the chosen fit needs to be
-    coef = fit_at(precise, alphas[tuning.best]).coefs[-1]
-    return coef * (free | (np.abs(coef) >= threshold * alphas[tuning.best])), tuning
+    problem = Problem(z, data, settings)
+    tuning = cross_validate(problem, problem.path(alphas), folds)
+    alpha, rough = alphas[tuning.best], tuning.path.coefs[tuning.best]
+    problem.settings = replace(settings, tol=1e-7)  # only the chosen fit needs to be precise
+    fits = problem.solve([alpha], rough)[0]
+    if not len(fits):
+        raise InputError(f"The lasso did not converge at alpha = {alpha:.4g}.")
+    return fits[0] * (free | (np.abs(fits[0]) >= threshold * alpha)), tuning
 
 # %% ../../nbs/models/trans_aft.ipynb #6a81118b
 class _StuteModel(SurvivalModel):
@@ -49,7 +52,7 @@ class _StuteModel(SurvivalModel):
         if self.screen_top is not None:
             if not isinstance(self.screen_top, int | np.integer) or self.screen_top < 1:
                 raise InputError(f"screen_top must be a number of genes, not {self.screen_top!r}.")
-            x = target.x[:, genes]
+            x = target.x if len(genes) == len(target.free) else target.x[:, genes]
             genes = genes[screen_by_outcome(x, target.time, target.event, int(self.screen_top))]
         return np.union1d(genes, np.flatnonzero(target.free))
 

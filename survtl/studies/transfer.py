@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from ..core.concordance import concordance
 from ..core.losses import Outcomes
-from ..core.path import Problem, Settings
+from ..core.problem import Problem, Settings
 from ..data.cohort import Cohort
 from ..data.datasets import DATASETS, load_dataset, read_supplied
 from ..data.files import supplied

@@ -73,7 +73,7 @@ def rough_path(
     factor: np.ndarray, norm: np.ndarray, tol: float,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     "The coefficients and losses for as many of the falling `alphas` as it can certify."
-    suits = loss.squares and penalty.convex and tol >= 1e-4 and len(x) <= 1000
+    suits = loss.squares and penalty.convex and tol >= 1e-4 and len(x) <= max(1000, len(x.T))
     if not (suits and len(alphas) > 1 and penalty.corner):
         return np.zeros((0, len(x))), np.zeros(0)
     coefs, gains = np.zeros((len(alphas), len(x))), np.zeros(len(alphas))

@@ -501,21 +501,27 @@ def _settle(
     genes: _Genes, model: _Model, near: np.ndarray, sketch: np.ndarray, error: np.ndarray,
     derive: Callable, curve: Callable, table: np.ndarray, index: np.ndarray, offset: np.ndarray,
     terms: Callable, update: Callable, shape: float, alpha: float, following: float,
-    tol: float, max_iter: int,
+    tol: float, max_iter: int, room: int,
 ) -> tuple[_Model, np.ndarray, float, int]:  # fmt: skip
-    "Solve at `alpha` for all genes. Gives the model, the genes near `following`, loss and status."
+    """Solve at `alpha` for all genes, or until `room` more have joined.
+
+    Gives the model, the genes near `following`, the loss and the status.
+    """
     tally, work, corner = model.tally, np.empty_like(model.anchor), terms(0.0, 1.0, shape)[1] > 0
     while True:
         found, strength = _wanting(genes, near, update, alpha, shape, _MARGIN)
         limit = max(40, tally[_WORKING] // 3) if corner else len(found)
-        model = _admit(genes, model, found, strength, limit)
+        model = _admit(genes, model, found, strength, min(limit, room))
+        room -= min(limit, len(found))
         loss, status = _newton(
             genes, model, derive, curve, table, index, offset, work,
             terms, update, alpha, shape, tol, max_iter,
         )  # fmt: skip
         bounds = _bounds(sketch, error, work[0])
         near = _scan(genes, tally[_WORKING], bounds, work, update, min(alpha, following), shape)
-        if status != FINISHED or not len(_wanting(genes, near, update, alpha, shape, 1.0)[0]):
+        if status != FINISHED or room <= 0:
+            break
+        if not len(_wanting(genes, near, update, alpha, shape, 1.0)[0]):
             break
     beta = genes.beta[: tally[_WORKING]]
     doubled, cost = beta.copy(), _cost(genes, beta, terms, alpha, shape)
@@ -555,9 +561,10 @@ def _descend(
             _copy(beta, guess)
         first = guess
         for leg in range(4):  # solve; then, on a detour: go down, come back, perhaps undo
+            at, within, room = (alpha * detour, 1e-3, 80) if leg == 1 else (alpha, tol, 2**60)
             model, near, loss, status = _settle(
                 genes, model, near, sketch, error, derive, curve, table, index, offset, terms,
-                update, shape, alpha * detour if leg == 1 else alpha, following, tol, max_iter,
+                update, shape, at, following, within, max_iter, room,
             )  # fmt: skip
             beta = genes.beta[: tally[_WORKING]]
             objective = loss + _cost(genes, beta, terms, alpha, shape)

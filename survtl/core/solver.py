@@ -189,13 +189,16 @@ def _solve_step(
         k = members[a]
         lam = alpha * genes.factor[k]
         d[a] = -r[k] - (math.copysign(terms(abs(b[k]), lam, shape)[1], b[k]) if lam else 0.0)
+        response[k] = d[a]
     _forward(model.upper, d)
     _backward(model.upper, d)
     for a in range(size):
         k = members[a]
         move[k] = d[a]
-        _add(response, d[a], hessian[k])
-        response[k] += d[a] * damping * hessian[k, k]
+        response[k] += d[a] * (damping * hessian[k, k] - model.added[a])
+    for k in range(len(b)):
+        if not b[k]:
+            response[k] = _dot(move, hessian[k])
     first, blocked = 1.0, -1
     clipped, clipped_response = move.copy(), response.copy()
     if terms(0.0, 1.0, shape)[1] > 0:
@@ -350,33 +353,41 @@ def _newton(
 
 # %% ../../nbs/core/solver.ipynb #359ae3fa
 _MARGIN = 1.04
+_STEP = 16000  # r is rounded to this many parts of its length
 
 
 @kernel
 def _sketch(x: np.ndarray, norm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    "Each gene in 28ths of its `norm`, padded for the processor, and the size of its error."
-    sketch, error = np.zeros((len(x), (x.shape[1] + 63) // 64 * 64), np.int8), np.empty(len(x))
-    for j in range(len(x)):
-        unit, squares = 28 / norm[j], 0.0
-        for i in range(x.shape[1]):
-            rounded = min(max(np.rint(x[j, i] * unit), -127.0), 127.0)
-            sketch[j, i], squares = rounded, squares + (x[j, i] * unit - rounded) ** 2
-        error[j] = math.sqrt(squares) + 0.01  # and the rounding of single precision
+    "Patients × genes, each gene in 28ths of its `norm`, and the size of its error."
+    (p, n), error = x.shape, np.empty(len(x))
+    sketch, block = np.zeros(((n + 3) // 4 * 4, p), np.int8), np.empty((64, n), np.int8)
+    for low in range(0, p, 64):
+        for j in range(low, min(low + 64, p)):
+            unit, squares, size, values, row = 28 / norm[j], 0.0, 0.0, x[j], block[j - low]
+            for i in range(n):
+                rounded = min(max(np.rint(values[i] * unit), -127.0), 127.0)
+                squares, size = squares + (values[i] * unit - rounded) ** 2, size + rounded**2
+                row[i] = np.int32(rounded)
+            error[j] = math.sqrt(squares) + math.sqrt(size * n) / 2 / _STEP  # and r's rounding
+        for i in range(n):
+            _copy(sketch[i, low:], block[: p - low, i])
     return sketch, error
 
 
 @kernel
 def _bounds(sketch: np.ndarray, error: np.ndarray, r: np.ndarray) -> np.ndarray:
     "An upper bound on each gene's gradient, in units of its norm and in the original order."
-    length, rough = math.sqrt(_dot(r, r)) + 1e-300, np.zeros(sketch.shape[1], np.float32)
+    length, rough = math.sqrt(_dot(r, r)) + 1e-300, np.zeros(len(sketch), np.int16)
     for i in range(len(r)):
-        rough[i] = r[i] / length
-    bounds = np.empty(len(sketch))
-    for j in range(len(sketch)):
-        product = np.float32(0)
-        for i in range(sketch.shape[1]):
-            product += np.float32(sketch[j, i]) * rough[i]
-        bounds[j] = (abs(product) + error[j]) * (length / 28)
+        rough[i] = np.rint(r[i] / length * _STEP)
+    product, bounds = np.zeros(len(error), np.int32), np.empty(len(error))
+    for i in range(0, len(sketch), 4):  # four patients at a time, for all genes at once
+        a, b, c, d = sketch[i], sketch[i + 1], sketch[i + 2], sketch[i + 3]
+        ra, rb, rc, rd = rough[i], rough[i + 1], rough[i + 2], rough[i + 3]
+        for j in range(len(product)):
+            product[j] += a[j] * ra + b[j] * rb + c[j] * rc + d[j] * rd
+    for j in range(len(bounds)):
+        bounds[j] = (abs(product[j] * (1 / _STEP)) + error[j]) * (length / 28)
     return bounds
 
 

@@ -185,13 +185,13 @@ def test_damaged_files_and_wrong_annotations():
 
 
 def test_a_parsed_series_is_cached_until_a_file_changes(monkeypatch):
-    monkeypatch.setattr("survtl.data.download._WORTH_CACHING", 0)
+    monkeypatch.setattr("survtl.data.caching._WORTH_CACHING", 0)
     path = save(MATRIX)
     assert_right(load_geo(path, **OUTCOME))
     with monkeypatch.context() as patch:
         patch.setattr("survtl.data.files.TextFile.open", None)
         assert_right(load_geo(path, **OUTCOME))
-    for entry in Path("cache/parsed").iterdir():
+    for entry in Path("cache/parsed").rglob("output.pkl"):
         entry.write_bytes(entry.read_bytes()[:50])
     assert_right(load_geo(path, **OUTCOME))
     assert load_geo(save(MATRIX.replace("1.5", "1.75")), **OUTCOME).X["TP53"].iloc[0] == 1.75

@@ -43,12 +43,10 @@ def read_hgnc(table: HgncFile = None) -> dict[str, str]:
     path = _hgnc_file(table)
     wanted = re.compile(rf"(approved_)?symbol|status|{_OTHER_NAMES}").fullmatch
     with survey(path).open() as text:
-        header = text.readline()
-        text.seek(0)
         try:
             rows = pd.read_csv(
                 text,
-                sep=max("\t,;", key=header.count),
+                sep="\t",
                 usecols=lambda c: bool(wanted(key(c))),
                 dtype=str,
                 na_filter=False,
@@ -58,7 +56,9 @@ def read_hgnc(table: HgncFile = None) -> dict[str, str]:
             raise InputError(f"{path.name} is not HGNC's table ({error}).") from None
     rows = rows.rename(columns=lambda column: key(column).removeprefix("approved_"))
     if "symbol" not in rows:
-        raise InputError(f"{path.name} is not HGNC's table: it has no column 'symbol'.")
+        raise InputError(
+            f"{path.name} is not HGNC's tab-separated table: it has no column 'symbol'."
+        )
     if "status" in rows:
         rows = rows[~rows.pop("status").str.contains("withdrawn", case=False)]
     rows = rows.set_index(rows.pop("symbol").str.strip()).drop(index="", errors="ignore")

@@ -6,7 +6,6 @@
 __all__ = ['Annotation', 'open_series', 'fields_of', 'series_genes', 'load_geo', 'fetch_geo']
 
 # %% ../../nbs/data/geo.ipynb #92836576
-import json
 import os
 from collections.abc import Iterable
 from functools import partial
@@ -15,20 +14,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from .patients import check_covariates, read_covariates, read_outcomes, with_columns
 
+from .caching import cached
 from .cells import Table, from_frame
 from .cohort import Cohort, Note, as_names, read_only
 from .datasets import read_supplied
-from .download import cached
 from .features import gap_notes
 from .fields import unit_in
-from .files import supplied
-from .geo_archive import as_accession, platform_file, series_file
-from .geo_outcomes import KNOWN, PLATFORMS, find_field, is_usual, outcome_fields
+from .geo_archive import as_accession, platform_file, series_file, supplied_table
+from .geo_outcomes import KNOWN, PLATFORMS, is_usual, outcome_fields
 from .geo_records import Series, read_series
 from .outcome import InputError, some
-from .probes import fold_probes, packed, probe_notes, read_annotation, unpacked
-from .tables import cohort_name, read_covariates, read_outcomes, with_columns
+from .probes import fold_probes, probe_notes, read_annotation
+from .tables import cohort_name
 
 # %% ../../nbs/data/geo.ipynb #478c98a2
 Annotation = str | os.PathLike | bool | None
@@ -77,23 +76,15 @@ def series_genes(series: Series, annotation: Annotation = None) -> tuple[pd.Data
     samples = series.fields.index
     files = [] if annotation is False else [_annotation_file(series, annotation)]
 
-    def parse() -> dict:
+    def parse() -> tuple[pd.DataFrame, list[Note]]:
         if files:
-            table, notes = _merge(series.blocks(), samples, files[0], series.platform)
-        else:
-            probes = list(
-                dict.fromkeys(probe for block in series.blocks() for probe in block.index)
-            )
-            table, notes = fold_probes(series.blocks(), pd.Series(probes, probes), samples)[0], []
-        listed = json.dumps([(n.what, n.count, n.reason, n.names) for n in notes]).encode()
-        return {"values": table.to_numpy(), "genes": packed(table.index), "notes": listed}
+            return _merge(series.blocks(), samples, files[0], series.platform)
+        probes = list(dict.fromkeys(probe for block in series.blocks() for probe in block.index))
+        return fold_probes(series.blocks(), pd.Series(probes, probes), samples)[0], []
 
-    parsed = cached(parse, [series.path, *files], "genes", series.platform)
-    notes = [Note(a, b, c, tuple(names)) for a, b, c, names in json.loads(parsed["notes"].item())]
-    values = read_only(parsed["values"]).T
-    return pd.DataFrame(
-        values, samples.rename("sample"), unpacked(parsed["genes"]), copy=False
-    ), notes
+    table, notes = cached(parse, [series.path, *files], "genes", series.platform)
+    values = read_only(table.to_numpy()).T
+    return pd.DataFrame(values, samples.rename("sample"), table.index, copy=False), notes
 
 # %% ../../nbs/data/geo.ipynb #5164f5b8
 def _supplied(
@@ -138,16 +129,12 @@ def load_geo(
         unit=unit, event_value=event_value, covariates=covariates, name=name, endpoint=endpoint
     )
     accession = as_accession(accession_or_path)
-    if (
-        accession
-        and (cohort := _supplied(accession, time, event, annotation, **options)) is not None
-    ):
+    if accession and (cohort := _supplied(accession, time, event, annotation, **options)):
         return cohort
     series = open_series(accession_or_path, platform)
     fields = fields_of(series)
     time_at, event_at, known = outcome_fields(fields, series.accession, time, event)
-    if leaks := [c for c in covariates if find_field(fields, c) in (time_at, event_at)]:
-        raise InputError(f"{leaks[0]!r} is the outcome, so it cannot be one of the `covariates`.")
+    check_covariates(fields, covariates, [time_at, event_at])
     field = fields.columns.index[time_at]
     unit = unit or (known.unit if known else unit_in(field))
     outcomes_of = partial(read_outcomes, fields, time_at, event_at, event_value, unit)
@@ -177,7 +164,7 @@ def fetch_geo(accession: str, platform: str | None = None) -> list[Path]:
     name = as_accession(accession)
     if name is None:
         raise InputError(f"{accession!r} is not the accession of a GEO series, such as GSE20685.")
-    if path := supplied(f"{name}.csv.gz"):
+    if path := supplied_table(name):
         return [path]
     series = open_series(name, platform, need_table=False)
     if not series.platform:

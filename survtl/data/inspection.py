@@ -19,11 +19,10 @@ import pandas as pd
 from .cells import Table
 from .cohort import Cohort, Note
 from .features import select_genes
-from .files import supplied
 from .formats import read_table
 from .genes import name_kind
 from .geo import fields_of, open_series
-from .geo_archive import as_accession
+from .geo_archive import supplied_table
 from .geo_outcomes import likely_outcomes
 from .harmonising import SCALES, detect_scale
 from .layout import genes_in_rows, only_patients, orient
@@ -122,7 +121,7 @@ def inspect_data(source: Any, **options: Any) -> Inspection:
     except InputError as error:
         problems = [str(error).partition(" Likely fields:")[0].partition("\n")[0]]
     try:
-        table, facts = _outline(supplied(f"{as_accession(source)}.csv.gz") or source, options)
+        table, facts = _outline(supplied_table(source) or source, options)
         outcomes = likely_outcomes(table)
     except InputError:
         if cohort is None:  # nothing at all could be read

@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from .patients import read_covariates, with_columns
 
 from .cohort import Cohort, announce, as_names
 from .datasets import DATASETS, load_dataset
-from .files import supplied
 from .genes import HgncFile, rename_like
 from .geo import Annotation, fields_of, load_geo, open_series, series_genes
-from .geo_archive import as_accession, series_file
+from .geo_archive import as_accession, series_file, supplied_table
 from .geo_records import is_geo_file
 from .outcome import InputError
-from .tables import read_cohort, read_covariates, read_expression, with_columns
+from .tables import read_cohort, read_expression
 
 # %% ../../nbs/data/loading.ipynb #d85e4dce
 def is_geo(source: Any) -> bool:
@@ -68,7 +68,7 @@ def load_expression(
     **options: Any,
 ) -> pd.DataFrame:
     "Patients × genes from a table or a GEO series. `options` are those of `read_expression`."
-    source = supplied(f"{as_accession(source)}.csv.gz") or source
+    source = supplied_table(source) or source
     covariates = as_names(covariates)
     genes = [gene for gene in genes if gene not in covariates]
     if is_geo(source):

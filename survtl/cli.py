@@ -51,7 +51,9 @@ Rescale = Annotated[
 FillMissing = Annotated[
     bool, _option(None, "Give absent genes their training means.", "--fill-missing")
 ]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL.json", help="A saved model.")]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL.json", help="A saved model, or its folder.")
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -154,6 +156,7 @@ def fit(
         Text, _option("FILE_OR_GSE", "An external cohort to test on.", "--validate")
     ] = None,
     validate_clinical: Annotated[Text, _option("FILE", "The external cohort's outcomes.")] = None,
+    validate_unit: Annotated[Text, _option("U", "Its unit of time, if not the target's.")] = None,
     rescale: Annotated[
         bool | None,
         _option(None, "Standardise the external cohort. Default: if its platform differs."),
@@ -191,10 +194,10 @@ def fit(
     given = read_analysis(target).model_dump() if from_file else {"target": {"path": target}}
     given["target"] |= _given(reading | {"endpoint": endpoint, "name": name})
     given |= _given({key: context.params[key] for key in Analysis.model_fields if key != "target"})
-    if validate_clinical:
+    if external := _given({"clinical": validate_clinical, "unit": validate_unit}):
         if not validation:
-            raise typer.BadParameter("--validate-clinical needs --validate.")
-        given["validation"] = {"path": validation, "clinical": validate_clinical}
+            raise typer.BadParameter(f"--validate-{next(iter(external))} needs --validate.")
+        given["validation"] = {"path": validation} | external
     print(run_analysis(describe(given), context.obj, overwrite, inherit=not from_file))
 
 # %% ../nbs/cli.ipynb #662fd525
@@ -265,10 +268,10 @@ def recalibrate(
     fitted = load(model)
     covariates = fitted.fitted_.score.features.layout.clinical
     site = load_cohort(cohort, covariates=covariates, **_given(reading))
-    local = fitted.recalibrate(site.X, site.y, rescale=rescale, fill_missing=fill_missing)
-    local = local.describe(unit=site.unit, endpoint=site.endpoint)
+    local = fitted.recalibrate(site, rescale=rescale, fill_missing=fill_missing)
     local.save(out)
     print(local)
+    _say(f"The new model is in {out}.")
 
 # %% ../nbs/cli.ipynb #6fecceb3
 @app.command()
@@ -281,7 +284,7 @@ def inspect(
 
     Patients, events, genes, scale, candidate outcomes and problems.
     """
-    if data.lower().endswith(".json"):
+    if data.lower().endswith(".json") or os.path.isfile(os.path.join(data, "model.json")):
         from survtl.models.saving import load
 
         print(load(data))

@@ -11,7 +11,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from .data.cohort import Cohort
 from .data.datasets import DATASETS
@@ -72,6 +72,11 @@ class Analysis(_Strict):
     jobs: int = Field(1, le=1_024)
     scheduler: str | None = None
     out: str | None = None
+
+    @field_validator("cv", mode="before")
+    @classmethod
+    def _any_case(cls, given: Any) -> Any:
+        return given.lower() if isinstance(given, str) else given
 
 # %% ../nbs/description.ipynb #3dcfd932
 def describe(given: dict[str, Any], file: str | None = None) -> Analysis:

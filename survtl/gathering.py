@@ -12,11 +12,11 @@ from typing import Any
 
 from .data.cohort import Cohort, Note, announce, noted
 from .data.datasets import DATASETS
-from .data.duplicates import find_duplicates
 from .data.genes import match_genes
 from .data.loading import is_geo
 from .data.outcome import InputError, some
 from .description import Analysis, Input
+from .evaluation.metrics import like_follow_up
 from .models.scores import same_platform
 from .models.sources import mixed_endpoints
 
@@ -37,7 +37,7 @@ def _load_either(alike: Input, plain: Input) -> Cohort:
 
 def _load_like(target: Input, other: Input, shared: set[str]) -> Cohort:
     "Read `other` with the `shared` options of `target` if they fit it."
-    options = target.model_dump(include=shared, exclude_defaults=True)
+    options = target.model_dump(include=shared - other.model_fields_set, exclude_defaults=True)
     if not options or is_geo(other.path) or other.path in DATASETS:
         return other.load()
     cohort = _load_either(other.model_copy(update=options), other)
@@ -64,21 +64,17 @@ def _load_all(analysis: Analysis, inherit: bool) -> list[Cohort]:
     cohorts += [_load_like(analysis.target, source, lent) for source in analysis.sources]
     if held := analysis.validation:
         held = held.model_copy(update={"covariates": held.covariates or analysis.target.covariates})
-        cohorts.append(_load_like(analysis.target, held, shared))
+        try:
+            cohorts.append(_load_like(analysis.target, held, shared))
+        except InputError as error:
+            needs = f", which needs the covariates {some(held.covariates)}" * bool(held.covariates)
+            raise InputError(f"In the external cohort{needs}: {error}") from None
     return list(match_genes(cohorts, analysis.hgnc))
 
 # %% ../nbs/gathering.ipynb #3095f6ae
 def _with_notes(cohort: Cohort, notes: list[Note], **changes: Any) -> Cohort:
     announce(cohort.name, notes)
     return cohort.replace(notes=[*cohort.notes, *notes], **changes) if notes else cohort
-
-
-def _with_cautions(target: Cohort, others: list[Cohort]) -> Cohort:
-    twins = find_duplicates([target], within=True)
-    pairs = [f"{a} and {b}" for a, b in zip(twins.sample_a, twins.sample_b, strict=True)]
-    notes = mixed_endpoints([target, *others])
-    notes += noted("pairs", pairs, "of samples kept, though alike enough to be one patient")
-    return _with_notes(target, notes)
 
 # %% ../nbs/gathering.ipynb #663878f1
 def _on_shared_genes(target: Cohort, validation: Cohort) -> Cohort:
@@ -94,11 +90,11 @@ def _on_shared_genes(target: Cohort, validation: Cohort) -> Cohort:
 
 
 def _check_follow_up(target: Cohort, validation: Cohort) -> None:
-    ours, theirs = target.time.max(), validation.time.max()
-    if max(ours, theirs) > 6 * min(ours, theirs):
+    if validation.unit and not like_follow_up(target.time, validation.time):
         raise InputError(
-            f"Follow-up reaches {ours:.4g} in the target and {theirs:.4g} in {validation.name}: "
-            "their units seem to differ. State each one's unit in an analysis file."
+            f"Read in the target's unit, follow-up in {validation.name} reaches "
+            f"{validation.time.max():.4g} years, against {target.time.max():.4g}: their units "
+            "seem to differ. Give `validate_unit`."
         )
 
 # %% ../nbs/gathering.ipynb #87df04d9
@@ -119,13 +115,13 @@ def gather(analysis: Analysis, inherit: bool = False) -> Cohorts:
     for cohort in (target, *others):
         sizes = len(cohort), cohort.event.sum(), len(cohort.genes)
         log.info("{}: {:,} patients, {:,} events, {:,} genes".format(cohort.name, *sizes))
-    target = _with_cautions(target, others)
+    target = _with_notes(target, mixed_endpoints([target, *others]))
     if analysis.validation is None:
         return Cohorts(target, others)
     *sources, validation = others
     target = _on_shared_genes(target, validation)
-    own_unit = not inherit or is_geo(analysis.validation.path)
-    if not (target.unit and validation.unit and own_unit):
+    held = analysis.validation
+    if inherit and analysis.target.unit and not (held.unit or is_geo(held.path)):
         _check_follow_up(target, validation)
     rescale = analysis.rescale
     if rescale is None:

@@ -104,7 +104,15 @@ def test_an_external_cohort_without_a_covariate_is_told_so(here, capsys):
     data = cohort(0)
     write("aged.csv", data.replace(X=data.X.assign(age=np.arange(60))), time="os")
     assert run("fit aged.csv --time os --covariate age --validate new.csv") == 1
-    assert "'age'" in capsys.readouterr().err
+    assert "external cohort, which needs the covariates age" in capsys.readouterr().err
+
+
+def test_an_external_cohort_in_another_unit(here, capsys, asked):
+    write("days.csv", NEW.replace(time=NEW.time * 365.25))
+    command = "fit ours.csv --unit years --validate days.csv --cv LOO"
+    assert run(command) == 1 and "--validate-unit" in capsys.readouterr().err
+    run(f"{command} --validate-unit days")
+    assert_allclose(asked["validation"].time, NEW.time)
 
 
 def test_another_platform_is_refused_then_rescaled_or_recalibrated(here, capsys):
@@ -285,7 +293,7 @@ def test_each_demo_gets_a_new_folder(tmp_path, monkeypatch):
 
 def test_inspect_shows_cohorts_and_models(here, capsys):
     assert run("inspect ours.csv --time os") == 0 and "--time" in capsys.readouterr().out
-    assert run("inspect ours.csv") == run("inspect first/model.json") == 0
+    assert run("inspect ours.csv") == run("inspect first/model.json") == run("inspect first") == 0
     printed = capsys.readouterr().out
     assert "log values" in printed and "Transfer" in printed
 

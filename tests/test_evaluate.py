@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator
@@ -184,7 +185,50 @@ def test_external_cohort_on_another_platform_or_unit():
     with pytest.raises(st.InputError, match="cannot score far.*rescale"):
         st.evaluate(RIDGE, cohort, 2, 1, validation=external)
     found = st.evaluate(RIDGE, cohort, 2, 1, validation=external, rescale=True).validation
-    assert found.c_index().low > 0.5 and found.table["ibs"].isna().all()
+    assert found.c_index().low > 0.5
+
+
+def test_external_times_are_converted_or_their_curves_left_unjudged(caplog):
+    def table(ours, theirs, factor):
+        external = draw(seed=1, unit=theirs)
+        external = external.replace(time=external.time * factor)
+        return st.evaluate(RIDGE, draw(unit=ours), 2, 1, validation=external).validation.table
+
+    plain = table(None, None, 1)
+    assert_allclose(table("years", "months", 12), plain)
+    assert plain["ibs"].notna().all() and not caplog.text
+    for unclear in (table("years", None, 1), table(None, None, 12)):
+        assert_allclose(unclear[["c_index", "auc"]], plain[["c_index", "auc"]])
+        assert unclear[["ibs", "ibs_null", "calibration_error"]].isna().all(axis=None)
+    assert "no Brier score" in caplog.text
+
+
+@pytest.mark.parametrize("cv", [5, "LOO"])
+def test_two_samples_of_one_patient_do_not_fake_a_signal(cv):
+    null = draw(30, effect=0, genes=200)
+    again = null.replace(X=null.X + np.random.default_rng(1).normal(0, 0.1, null.X.shape))
+    result = st.evaluate(RIDGE, joined(null, again), cv, 1)
+    assert len(result.exam.twins) == 30 and "30 pairs" in str(result.cohort)
+    assert result.c_index().value < 0.65 and result.fitted().score(result.cohort) > 0.8
+
+
+def test_a_model_from_an_evaluation_still_searches_its_sources():
+    source = draw(seed=1)
+    result = st.evaluate(st.PooledAFT([joined(source, draw(seed=2))]), draw(), 2, 1)
+    assert "also in the target" in str(result.fitted().fit(source).notes_)
+
+
+def test_groups_of_a_plot_follow_their_ids():
+    cohort = with_covariates(draw())
+    stage = cohort.X["stage"]
+    curves = [
+        st.plot_kaplan_meier(cohort, groups, Figure().subplots()).lines[0].get_xydata().tolist()
+        for groups in (stage.to_numpy(), stage.sample(frac=1, random_state=0), "stage")
+    ]
+    assert curves[0] == curves[1] == curves[2]
+    for groups, message in ((cohort.X["g1"], "too many"), ("grade", "one group label")):
+        with pytest.raises(st.InputError, match=message):
+            st.plot_kaplan_meier(cohort, groups)
 
 
 @pytest.mark.parametrize(

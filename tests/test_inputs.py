@@ -401,3 +401,13 @@ def test_a_failed_fit_leaves_no_earlier_model_behind():
 def test_names_stay_text_in_html():
     html = st.Cox("ridge").fit(X.rename(columns={"G0": "<b>"}), Y)._repr_html_()
     assert "&lt;b&gt;" in html and "<b>" not in html
+
+
+def test_a_cohort_brings_its_outcome_and_unit_and_a_transposed_table_is_named():
+    model = fitted("Cox").describe(endpoint="relapse", unit="years")
+    assert model.score(NEW) == model.score(NEW.X, NEW.y)
+    local = model.recalibrate(NEW.replace(unit="days"))
+    assert local.predict_table(X).equals(model.recalibrate(NEW.X, NEW.y).predict_table(X))
+    assert {("unit of time", "days"), ("endpoint", "relapse")} <= set(local.summary())
+    with pytest.raises(st.InputError, match="genes are in the rows"):
+        model.predict(NEW.X.T)

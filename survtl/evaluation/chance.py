@@ -6,7 +6,7 @@
 __all__ = ['ChanceTest', 'permutation_test', 'random_gene_sets']
 
 # %% ../../nbs/evaluation/chance.ipynb #3ddd8cc6
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -55,7 +55,7 @@ class ChanceTest:
 def _first_repeat(result: Evaluation) -> Exam:
     if evaluated(result).cv == "external":
         raise InputError("Test the cross-validation, not its `validation`, which refits nothing.")
-    return Exam(result.exam.cohort, result.exam.folds[:1], np.empty(0))
+    return replace(result.exam, folds=result.exam.folds[:1], times=np.empty(0))
 
 
 def _again(exam: Exam, name: str, model: Any, cohort: Cohort, loo: bool = False) -> HeldOut:

@@ -6,7 +6,7 @@
 __all__ = ['Exam', 'HeldOut']
 
 # %% ../../nbs/evaluation/exam.ipynb #edc5a9e3
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,12 @@ class Exam:
     cohort: Cohort
     folds: np.ndarray
     times: np.ndarray
+    twins: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))  # pairs of rows
+
+    def training(self, rows: np.ndarray) -> np.ndarray:
+        "The rows that a fit may see when `rows` are held out: neither they nor their twins."
+        related = self.twins[np.isin(self.twins, rows).any(axis=1)]
+        return np.delete(np.arange(len(self.cohort)), np.append(rows, related))
 
     @cached_property
     def _followed(self) -> Curve:

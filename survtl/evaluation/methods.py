@@ -53,8 +53,9 @@ def methods_paragraph(result: Evaluation, model: str | None = None) -> str:
     "A description of the data, the model and its evaluation."
     cohort, name, times = result.cohort, result.name(model), result.exam.times
     sentences = [
-        f"We modelled {cohort.endpoint or 'time to event'} in {_sized(cohort)} from the expression "
-        f"of {len(cohort.genes):,} genes with {_method(innermost(result.fitted(name))[0])}."
+        f"We modelled {cohort.endpoint or 'time to event'} in {len(cohort):,} patients "
+        f"({cohort.event.sum():,} events) from the expression of {len(cohort.genes):,} genes with "
+        f"{_method(innermost(result.fitted(name))[0])}."
     ]
     if sources := sources_of(result.models[name]):
         sentences.append(

@@ -80,7 +80,9 @@ def _on_cluster(job: Callable, tasks: Sequence, scheduler: Any) -> Iterator[tupl
     try:
         import distributed as dd
     except ImportError as error:
-        raise InputError("A scheduler needs Dask: pip install 'survtl[dask]'.") from error
+        raise InputError(
+            "A scheduler needs Dask. In a clone of survtl: pip install '.[dask]'"
+        ) from error
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(client, dd.Client):

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from ..data.cohort import Cohort
 from ..data.outcome import InputError, split_outcome
 from .results import Evaluation, evaluated
 from .trials import innermost
+from ..models.predictor import aligned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,25 +73,38 @@ def _at_risk(ax: "Axes", groups: dict[str, np.ndarray]) -> None:
             ax.annotate(count, (tick, 0), (0, down), ax.get_xaxis_transform(), ha="center", **place)
 
 
+def _group_labels(groups: Any, patients: int) -> pd.Categorical:
+    if np.shape(groups) != (patients,):
+        raise InputError(f"Give one group label for each of the {patients} patients.")
+    labels = pd.Categorical(groups).remove_unused_categories()
+    if len(labels.categories) > 12:
+        raise InputError(
+            f"{len(labels.categories)} groups are too many to draw. Split a score first, as "
+            "predict_table's `group` does."
+        )
+    is_risk = set(labels.categories) == {"low", "high"}
+    return labels.reorder_categories(["low", "high"]) if is_risk else labels
+
+
 def plot_kaplan_meier(
     y: Any,  # outcomes, or a `Cohort`
-    groups: ArrayLike | None = None,
+    groups: Any = None,  # a label for each patient, or the name of a cohort's covariate
     ax: "Axes | None" = None,
     unit: str | None = None,
 ) -> "Axes":
-    "A Kaplan–Meier curve for each of `groups` (a label per patient), with the numbers at risk."
+    "A Kaplan–Meier curve for each of `groups`, with the numbers at risk."
     from lifelines import KaplanMeierFitter
 
     if isinstance(y, Cohort):
-        y, unit = y.y, unit or y.unit
+        named = isinstance(groups, str) and groups in y.X
+        groups = y.X[groups] if named else groups
+        y, unit = pd.DataFrame(y.y, y.X.index), unit or y.unit
+    if isinstance(y, pd.DataFrame):
+        groups = aligned(groups, y.index)
     time, event = split_outcome(y)
-    labels = pd.Categorical(np.full(len(time), "All") if groups is None else groups)
-    if len(labels) != len(time):
-        raise InputError(f"There are {len(time)} patients but {len(labels)} group labels.")
-    if set(labels.categories) == {"low", "high"}:
-        labels = labels.reorder_categories(["low", "high"])
+    labels = _group_labels(np.full(len(time), "All") if groups is None else groups, len(time))
     ax, times = _axes(ax, _time_label(unit), "Share event-free"), {}
-    for name, style in zip(labels.remove_unused_categories().categories, _styles(), strict=False):
+    for name, style in zip(labels.categories, _styles(), strict=False):
         members = labels == name
         fit = KaplanMeierFitter().fit(time[members], event[members])
         ax.step(fit.timeline, fit.survival_function_, where="post", label=_label(name), **style)

@@ -65,7 +65,7 @@ def _brier_sentence(result: Evaluation, name: str) -> str:
     if not result.has_curves(name):
         return (
             "Survival curves were not judged. That takes a model that gives them, a span of "
-            "follow-up with events, and for an external cohort the same stated unit of time."
+            "follow-up with events, and for an external cohort a stated unit of time on each side."
         )
     row = result.table.loc[name]
     return (
@@ -306,7 +306,7 @@ def report(
         _data(result, name),
         _methods(result, name, command),
     ]
-    title = f"Prognosis in {result.cohort.name}: {name}"
+    title = f"Prognostic model for cohort “{result.cohort.name}”: {name}"
     return Report(
         render(title, f"{result.caption}.", verdict(result, name, alone).findings, sections, name)
     )

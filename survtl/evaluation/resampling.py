@@ -17,12 +17,13 @@ import pandas as pd
 
 from ..core.concordance import pair_counts
 from ..core.kaplan_meier import kaplan_meier
-from ..data.cohort import Cohort
-from ..data.duplicates import drop_duplicates
+from ..data.cohort import Cohort, announce, noted
+from ..data.duplicates import drop_duplicates, find_duplicates
+from ..data.fields import PER_YEAR
 from ..data.outcome import InputError, some
 from .exam import Exam, HeldOut
 from .intervals import each_fold, noise_share
-from .metrics import time_grid
+from .metrics import like_follow_up, time_grid
 from .parallel import Workers, check_count
 from .results import Evaluation
 from survtl.evaluation.trials import (
@@ -50,6 +51,18 @@ def _checked(exam: Exam) -> Exam:
     return exam
 
 
+def _twins(cohort: Cohort) -> np.ndarray:
+    numbered = cohort.replace(X=cohort.X.set_axis(range(len(cohort))))
+    return find_duplicates([numbered], within=True)[["sample_a", "sample_b"]].to_numpy(int)
+
+
+def _noting_twins(cohort: Cohort, exam: Exam) -> Cohort:
+    pairs = (f"{a} and {b}" for a, b in exam.cohort.X.index.to_numpy()[exam.twins])
+    reason = "of samples alike enough to be one patient, and so never tested on each other"
+    announce(cohort.name, notes := noted("pairs", pairs, reason))
+    return cohort.replace(notes=[*cohort.notes, *notes]) if notes else cohort
+
+
 def set_exam(
     cohort: Cohort, cv: int | str, repeats: int, random_state: int | None
 ) -> tuple[Exam, np.ndarray]:
@@ -68,16 +81,16 @@ def set_exam(
     order = patient_order(cohort)
     ordered = cohort.subset(order)
     folds = deal_folds(ordered.event, n_folds, check_count("repeats", repeats), random_state)
-    return _checked(Exam(ordered, folds, time_grid(ordered.y))), order
+    return _checked(Exam(ordered, folds, time_grid(ordered.y), _twins(ordered))), order
 
 # %% ../../nbs/evaluation/resampling.ipynb #34dea6e6
 Entry = tuple[str, Any, Cohort]
 
 
-def _attempt(entries: list[Entry], times: np.ndarray, task: tuple[int, np.ndarray]) -> Trial:
+def _attempt(entries: list[Entry], exam: Exam, task: tuple[int, np.ndarray]) -> Trial:
     (name, model, cohort), rows = entries[task[0]], task[1]
     try:
-        return trial(model, cohort, rows, times)
+        return trial(model, cohort, exam.training(rows), rows, exam.times)
     except InputError as error:
         raise InputError(
             f"{name}, with {len(rows)} of {len(cohort)} patients held out: {error}"
@@ -111,7 +124,7 @@ def sit(exam: Exam, entries: list[Entry], workers: Workers, one_by_one: int = 0)
         for k in range(len(entries))
         for rows in [*folds, *(singles if k < one_by_one else [])]
     ]
-    trials = workers.map(partial(_attempt, entries, exam.times), tasks, "Cross-validating")
+    trials = workers.map(partial(_attempt, entries, exam), tasks, "Cross-validating")
     return [
         _gathered(exam, [t for (owner, _), t in zip(tasks, trials, strict=True) if owner == k])
         for k in range(len(entries))
@@ -121,7 +134,7 @@ def sit(exam: Exam, entries: list[Entry], workers: Workers, one_by_one: int = 0)
 def _null_survival(exam: Exam) -> np.ndarray:
     survival, y = np.empty((*exam.folds.shape, len(exam.times))), exam.cohort.y
     for repeat, rows in each_fold(exam.folds):
-        train = np.delete(y, rows)
+        train = y[exam.training(rows)]
         survival[repeat, rows] = kaplan_meier(train["time"], train["event"])(exam.times)
     return survival
 
@@ -133,6 +146,17 @@ def _clinical_entries(cohort: Cohort) -> list[Entry]:
     return [("The clinical covariates alone", model, cohort.replace(X=cohort.X[names]))]
 
 # %% ../../nbs/evaluation/resampling.ipynb #32eeb047
+def _in_unit(external: Cohort, unit: str | None) -> Cohort:
+    if unit == external.unit or not {unit, external.unit} <= PER_YEAR.keys():
+        return external
+    factor = PER_YEAR[str(unit)] / PER_YEAR[str(external.unit)]
+    return external.replace(time=external.time * factor, unit=unit)
+
+
+def _one_axis(a: Cohort, b: Cohort) -> bool:
+    return a.unit == b.unit and (a.unit is not None or like_follow_up(a.time, b.time))
+
+# %% ../../nbs/evaluation/resampling.ipynb #e97afdc8
 def _external_trial(entries: list[Entry], exam: Exam, options: dict, k: int) -> tuple[Any, Trial]:
     name, model, cohort = entries[k]
     fitted, X = final_fit(model, cohort), exam.cohort.X
@@ -140,24 +164,31 @@ def _external_trial(entries: list[Entry], exam: Exam, options: dict, k: int) -> 
         X = X[cohort.X.columns]  # scikit-learn's steps want the training columns, in order
     options = options if len(cohort.genes) else {}  # covariates are never rescaled
     try:
-        return fitted, tested(fitted, cohort, X, slice(None), exam.times, **options)
+        outcome = tested(fitted, cohort, X, slice(None), exam.times, **options)
     except InputError as error:
         raise InputError(f"{name} cannot score {exam.cohort.name}: {error}") from None
+    if not _one_axis(cohort, exam.cohort):
+        outcome.survival[:] = np.nan
+    return fitted, outcome
 
 
 def _external_exam(cohort: Cohort, external: Cohort) -> tuple[Cohort, Exam, np.ndarray]:
     if absent := [name for name in cohort.covariates if name not in external.X.columns]:
         raise InputError(f"{external.name} lacks the covariate {some(absent)}.")
     marked = external.replace(covariates=[*external.covariates, *cohort.covariates])
-    [new] = drop_duplicates([marked], cohort)
+    [new] = drop_duplicates([_in_unit(marked, cohort.unit)], cohort)
     if not len(new):
         raise InputError(f"Every patient of {external.name} is also in {cohort.name}.")
-    order, times = patient_order(new), time_grid(new.y)
-    if new.unit != cohort.unit:
-        units = " against ".join(c.unit or "not stated" for c in (new, cohort))
-        log.warning("%s: no AUC, Brier score or calibration (unit of time: %s)", new.name, units)
-        times = times[:0]
-    exam = Exam(new.subset(order), np.zeros((1, len(new)), int), times)
+    if not _one_axis(cohort, new):
+        spans = " against ".join(c.facts()["longest follow-up"] for c in (new, cohort))
+        log.warning(
+            "%s: no Brier score or calibration until both cohorts state their unit of time. "
+            "Follow-up reaches %s.",
+            new.name,
+            spans,
+        )
+    order = patient_order(new)
+    exam = Exam(new.subset(order), np.zeros((1, len(new)), int), time_grid(new.y))
     return new, _checked(exam), order
 
 
@@ -174,6 +205,7 @@ def _validated(
     )
     result.final.update(zip(result.models, (fitted for fitted, _ in answers), strict=False))
     null = np.tile(kaplan_meier(cohort.time, cohort.event)(exam.times), (1, len(new), 1))
+    null *= 1 if _one_axis(cohort, new) else np.nan
     held = _sorted_out(result.models, [_gathered(exam, [outcome]) for _, outcome in answers])
     return replace(result, cohort=new, cv="external", exam=exam, order=order, null=null, **held)
 
@@ -212,8 +244,9 @@ def evaluate(
     cohorts = [cohort] if validation is None else [cohort, validation]
     if not named or not all(isinstance(c, Cohort) for c in cohorts):
         raise InputError("Give models and a Cohort, as in evaluate({'cox': Cox()}, cohort).")
-    workers = Workers(n_jobs, scheduler, progress)
+    workers, cv = Workers(n_jobs, scheduler, progress), cv.lower() if isinstance(cv, str) else cv
     exam, order = set_exam(cohort, cv, repeats, random_state)
+    cohort = _noting_twins(cohort, exam)
     external = None if validation is None else _external_exam(cohort, validation)
     ready = prepared(named, cohorts)
     entries = [(name, model, exam.cohort) for name, model in ready.items()]

@@ -22,6 +22,7 @@ from ..data.duplicates import as_cohorts, drop_duplicates
 from ..data.encoding import column_names
 from ..data.folds import canonical_order, stratified_folds
 from ..data.outcome import InputError
+from ..models.base import sources_cleared
 from ..models.predictor import Predictor
 
 # %% ../../nbs/evaluation/trials.ipynb #170ebac2
@@ -56,6 +57,8 @@ def prepared(models: Mapping[str, Any], cohorts: Sequence[Cohort]) -> dict[str, 
     cleaned: dict[tuple, tuple[list[Cohort], list[Cohort]]] = {}
     ready, covariates = {}, list(cohorts[0].covariates)
     for name, model in models.items():
+        if isinstance(model, Predictor) and not hasattr(model, "fit"):
+            raise InputError("A saved model cannot be fitted again. Test it with score(cohort).")
         able = all(hasattr(model, method) for method in ("fit", "predict", "get_params"))
         if isinstance(model, type) or not able:
             raise InputError(f"Model {name!r} must be an estimator, such as Cox(), not {model!r}.")
@@ -138,10 +141,13 @@ def tested(
     )
 
 
-def trial(model: Any, cohort: Cohort, rows: np.ndarray, times: np.ndarray) -> Trial:
-    "Fit a clone of `model` on `cohort` without `rows`, and test it on them."
-    X, train = cohort.X, np.delete(np.arange(len(cohort)), rows)
-    fitted = clone(model).fit(X.iloc[train], cohort.y[train])
+def trial(
+    model: Any, cohort: Cohort, train: np.ndarray, rows: np.ndarray, times: np.ndarray
+) -> Trial:
+    "Fit a clone of the `prepared` `model` on the rows `train` of `cohort`; test it on `rows`."
+    X = cohort.X
+    with sources_cleared():
+        fitted = clone(model).fit(X.iloc[train], cohort.y[train])
     if len(rows) == 1:
         X, rows, times = X.iloc[rows], np.zeros(1, int), times[:0]
     return tested(fitted, cohort, X, rows, times, check=False)  # one cohort is one platform

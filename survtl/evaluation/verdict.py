@@ -11,6 +11,7 @@ from html import escape
 
 import numpy as np
 
+from ..data.outcome import InputError
 from .exam import HeldOut
 from .intervals import Estimate
 from .results import Evaluation, evaluated
@@ -91,7 +92,7 @@ def _adds(result: Evaluation, name: str) -> Finding:
     return Finding("Do the genes add anything?", answer[_side(gain, 0)], evidence, _side(gain, 0))
 
 # %% ../../nbs/evaluation/verdict.ipynb #f1b6bee0
-def _stable(held: HeldOut, used: np.ndarray, telling: bool) -> Finding:
+def _stable(held: HeldOut, used: np.ndarray, telling: bool, borrows: bool) -> Finding:
     question, regular = "Are the genes stable?", used.mean(axis=0) >= 0.8
     if not held.size:
         return Finding(question, "Most fits select no gene.", "They predict without any.", None)
@@ -105,11 +106,14 @@ def _stable(held: HeldOut, used: np.ndarray, telling: bool) -> Finding:
     )
     weight = np.sum(used * held.effects, axis=0)
     share = weight[regular].sum() / weight.sum()
-    evidence += f", with {share:.0%} of the weight of the {genes}." if regular.any() else "."
+    whose = "the score's weight" if held.top is None else "the strongest genes' weight"
+    evidence += f", carrying {int(100 * share + 1e-9)}% of {whose}." if regular.any() else "."
     if share < 0.5:
         return Finding(question, f"The {genes} change from fit to fit.", evidence, False)
     if not telling:
         evidence += " The fits share most of their patients, so even chance picks recur."
+    if borrows:
+        evidence += " Every fit has the same sources, which steadies its choice."
     return Finding(question, "The main genes recur from fit to fit.", evidence, telling or None)
 
 # %% ../../nbs/evaluation/verdict.ipynb #efcf0898
@@ -145,11 +149,14 @@ def verdict(result: Evaluation, model: str | None = None, alone: str | None = No
         findings.append(_travels(result.validation, name))
     if alone is None:
         alone = _yardstick(result, name)
-    if sources_of(result.models[name]) and alone is not None:
+    elif sources_of(result.models[result.name(alone)]):
+        raise InputError(f"`alone` must name a model without sources, and {alone} has some.")
+    if (borrows := bool(sources_of(result.models[name]))) and alone is not None:
         findings.append(_borrows(result, name, alone))
     if result.clinical is not None:
         findings.append(_adds(result, name))
     held = result.of(name)
     if (used := held.genes(held.top)) is not None:
-        findings.append(_stable(held, used, bool(findings[0].good) and result.cv != "loo"))
+        telling = bool(findings[0].good) and result.cv != "loo"
+        findings.append(_stable(held, used, telling, borrows))
     return Verdict(str(name), tuple(findings))

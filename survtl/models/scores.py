@@ -150,6 +150,8 @@ def _encode(score: Score, table: pd.DataFrame, fill: bool, check: bool, sizing: 
     absent = places[layout.column_of] < 0
     lacking = layout.index[np.unique(layout.column_of[score._used[absent[score._used]]])]
     share = score._shares[absent[score._used]].sum()
+    if len(lacking) and share > 0.5 and lacking.isin(table.index).mean() > 0.5:
+        raise InputError("The genes are in the rows. A table of patients × genes is its `.T`.")
     if len(lacking) and (not fill or share > 0.5):
         way_on = "`fill_missing` puts in their training means"
         if share > 0.5:

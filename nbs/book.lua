@@ -40,6 +40,15 @@ function Image(image)
   if for_readme then return pandoc.Image(image.attributes["fig-alt"], image.src) end
 end
 
+-- Browsers set MathML's primes too high, and put no space around "log" in "log t".
+function Math(formula)
+  if for_readme then return end
+  formula.text = formula.text:gsub("'", "\\text{′}")
+  formula.text = formula.text:gsub("([%w}])%s*(\\log%f[%A])", "%1\\,%2")
+  formula.text = formula.text:gsub("(\\log)%f[%A]%s*([%w\\])", "%1\\,%2")
+  return formula
+end
+
 -- A chapter's long list of imports is folded away.
 local function is_import_list(text)
   local rest, count = ("\n" .. text):gsub("%b()", ""):gsub("\n[^\n]*%f[%w]import [^\n]*", "")

@@ -101,6 +101,7 @@ website:
           - data/numerals.ipynb
           - data/names.ipynb
           - data/cells.ipynb
+          - data/headers.ipynb
           - data/delimited.ipynb
           - data/formats.ipynb
           - data/fields.ipynb
@@ -108,6 +109,8 @@ website:
           - data/features.ipynb
           - data/layout.ipynb
           - data/joining.ipynb
+          - data/patients.ipynb
+          - data/caching.ipynb
           - data/download.ipynb
           - data/datasets.ipynb
           - data/geo_records.ipynb

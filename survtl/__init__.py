@@ -26,9 +26,9 @@ _PUBLIC = {
     "core.concordance": "concordance",
     "core.imputation": "impute_times",
     "core.path": "fit_path PathWarning",
+    "models.transfer": "Transfer",
     "models.penalized": "Cox AFT",
     "models.trans_aft": "LassoAFT PooledAFT TransAFT",
-    "models.transfer": "Transfer",
     "models.semi": "SemiSupervised",
     "models.saving": "load",
     "evaluation.metrics": "uno_concordance dynamic_auc brier_score integrated_brier "

@@ -1,4 +1,4 @@
-"""Whatever damage a file has suffered, its reader gives a result or an `InputError`."""
+"""Whatever damage a file has suffered, its reader keeps the rest right or raises `InputError`."""
 
 import gzip
 import io
@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from made_up_geo import annotation, family, series_matrix
 
-from survtl import InputError, load_geo, read_cohort
+from survtl import Cohort, InputError, load_geo, read_cohort
 from survtl.data.genes import read_hgnc
 from survtl.data.inspection import inspect_data
 from survtl.data.tables import read_expression
@@ -96,6 +96,16 @@ READERS = {  # a sound file, its reader, and how to damage it
 }
 
 
+def wrong_cells(result):
+    """How many values differ from the truth. Damage may reach a row or a column, never the rest."""
+    if isinstance(result, Cohort):
+        result = result.X.assign(time=result.time, event=result.event)
+    if not isinstance(result, pd.DataFrame):
+        return 0
+    found, truth = result.align(TABLE.assign(event=TABLE["event"] == "Dead"), "inner")
+    return (found.notna() & (found != truth)).drop(columns="age", errors="ignore").sum().sum()
+
+
 @pytest.mark.parametrize("kind", READERS)
 def test_damage_gives_a_result_or_an_input_error(kind, tmp_path, monkeypatch):
     def offline(url, *arguments, **options):
@@ -107,10 +117,12 @@ def test_damage_gives_a_result_or_an_input_error(kind, tmp_path, monkeypatch):
     sound, read, damage = READERS[kind]
     sound, path = sound.encode() if isinstance(sound, str) else sound, tmp_path / "data"
     path.write_bytes(sound)
-    read(path)
+    assert wrong_cells(read(path)) == 0
     for seed in range(ROUNDS):
         path.write_bytes(damage(sound, random.Random(f"{kind} {seed}")))
         try:
-            read(path)
+            result = read(path)
         except InputError as error:
             assert len(str(error)) < 2000
+        else:
+            assert wrong_cells(result) <= len(IDS), seed

@@ -71,6 +71,9 @@ SAVES = {
     "separator after rows only": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "capitals": CSV.replace("time", "Time").replace("event", "EVENT "),
     "write.table": TABLE.to_csv(sep=" ", index_label=False, quoting=2),
+    "write.table with quotes": TABLE.assign(note='"a" b').to_csv(
+        doublequote=False, escapechar="\\", quoting=2
+    ),
     "write.csv with row numbers": TABLE.reset_index().to_csv(),
     "id last": TABLE.reset_index().iloc[:, ::-1].to_csv(index=False),
     "a row pasted twice": CSV + BODY.split("\n")[3],
@@ -107,10 +110,13 @@ def test_sheets(tmp_path):
         read_expression(path)
 
 
-def test_an_accent_far_into_the_file(save):
-    rows = "".join(f"G{k},1.5,2.5\n" for k in range(100_000))
-    path = save(f"gene,P1,P2\n{rows}Gène1,1,2\n".encode("cp1252"))
-    assert read_expression(path).columns[-1] == "Gène1"
+@pytest.mark.parametrize(
+    ("gene", "encoding"), [("Gène1", "cp1252"), ("TGFβ1", "utf-8"), ("TGFβ1", "utf-16")]
+)
+def test_an_accent_far_into_the_file(save, gene, encoding):
+    rows = "".join(f"G{k},1.5,2.5\n" for k in range(20_000))
+    path = save(f"gene,P1,P2\n{rows}{gene},1,2\n".encode(encoding))
+    assert read_expression(path).columns[-1] == gene
 
 
 EXPRESSIONS = {
@@ -137,6 +143,10 @@ def test_one_new_patient(save):
     for one in (X[:1], X[:1].T):
         path = save(one.rename_axis(None).rename_axis(None, axis=1).to_csv(sep="\t"))
         assert read_expression(path, genes=GENES).to_dict() == X[:1].to_dict()
+
+
+def test_units_above_new_patients(save):
+    assert read_expression(save("sample,ESR1,TP53\n,-,-\nP1,7.5,6\nP2,7,6\n")).shape == (2, 2)
 
 
 def test_unmatched_ids_are_named_and_007_is_not_7(save, caplog):
@@ -333,6 +343,13 @@ def test_marks(save, cells, separator, expected):
         assert read_expression(path, decimal=",").loc["P1"].max() < 10
 
 
+def test_a_patient_whose_numbers_are_all_open_is_not_left_out(save):
+    counts = X.T.map(lambda x: f"{2000 + 100 * x:,.0f}").assign(**{"007": 500})
+    with pytest.raises(InputError, match="`decimal`"):
+        read_cohort(save(counts), OUTCOME)
+    assert read_cohort(save(counts), OUTCOME, decimal=".").X.min().tolist() == [500] * 6
+
+
 def edited(row, column, value):
     table = TABLE.astype(object)
     table.loc[row, column] = value
@@ -355,7 +372,7 @@ FAULTS = {
     "is empty": "",
     "no genes": OUTCOME,
     "cut short": gzip.compress(CSV.encode())[:-20],
-    "damaged": CSV.replace("\n009", '\n"009'),
+    "quote is not closed.*009": CSV.replace("\n009", '\n"009'),
     "not a table": bytes(5000),
 }
 
@@ -382,22 +399,6 @@ def test_wide_tables_equal_pandas_to_the_last_bit(save, decimal, monkeypatch):
     wide.iloc[15:, 7] = np.nan
     path = save(OUTCOME.join(wide).to_csv(sep=";", decimal=decimal, na_rep="NA"))
     assert_array_equal(read_cohort(path).X, wide)
-
-
-def test_a_damaged_file_gives_a_cohort_or_an_input_error(save):
-    mutator = np.random.default_rng(1)
-    pieces = [b"", b",", b";", b"\t", b"\n", b'"', b"#", b" ", b"\xff", b"\0", b"NA", b"-", b"e"]
-    texts = [text.encode() for text in SAVES.values() if isinstance(text, str)]
-    refused = 0
-    for _ in range(50):
-        data = texts[mutator.integers(len(texts))]
-        for at in mutator.integers(0, 250, 2):
-            data = data[:at] + pieces[mutator.integers(13)] + data[at + mutator.integers(9) :]
-        try:
-            assert not np.isinf(read_cohort(save(data)).X.to_numpy()).any()
-        except InputError:
-            refused += 1
-    assert 0 < refused < 50
 
 
 def test_from_anndata():

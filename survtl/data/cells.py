@@ -17,7 +17,8 @@ import pyarrow as pa
 
 from .cohort import Note, noted
 from .files import check_shape
-from .numerals import PADDING, UNSTATED, NumberReader, among, decimal_mark
+from .names import fitting
+from .numerals import OPEN_NUMBER, PADDING, UNSTATED, NumberReader, among, decimal_mark
 
 # %% ../../nbs/data/cells.ipynb #7066cf50
 def tidy(label: Any) -> str:
@@ -110,9 +111,12 @@ class Table:
         return words[~among(words["text"], UNSTATED)]
 
     def has_numbers(self) -> np.ndarray:
-        "Which rows hold a number. The last column settles that for most."
+        "Which rows hold a number, be it an open one. The last column settles that for most."
         found = ~np.isnan(self.pick(columns=slice(-1, None)).matrix()).all(axis=1)
         found[~found] = ~np.isnan(self.pick(~found).matrix()).all(axis=1)
+        if not found.all():
+            words = self.words()
+            found[words["row"][fitting(words["text"], OPEN_NUMBER)]] = True
         return found
 
     def labelled(self, labels: Iterable) -> "Table":

@@ -20,13 +20,23 @@ import pyarrow.compute as pc
 
 from .cells import Table, numbered, read_cells, thousands_note
 from .cohort import noted
-from .files import check_shape
-from .headers import column_names, filled, find_header, find_separator
+from .files import check_shape, not_text
+from survtl.data.headers import (
+    column_names,
+    filled,
+    find_header,
+    find_separator,
+    has_number,
+    whole_header,
+)
 from .names import GENE_FACT, SAMPLE_ID, matching
-from .numerals import NUMBER, PADDING, NumberReader, decimal_mark
+from .numerals import PADDING, NumberReader, decimal_mark
 from .outcome import InputError
 
 # %% ../../nbs/data/delimited.ipynb #02623a5e
+_ESCAPED_QUOTE = re.compile(r'\\"(?![\t;,]|$)')  # as R's write.table has it
+
+
 def _quick_cells(block: list[str], separator: str, width: int) -> pa.Array | None:
     "The cells of `block` row by row, if it is regular enough to cut at each separator."
     rows = pc.split_pattern(pc.ascii_rtrim(pa.array(block), "\n"), separator)
@@ -45,14 +55,18 @@ def _records(
     block: list[str], more: Iterator[str], separator: str
 ) -> Iterator[tuple[int, list[str]]]:
     "The records of `block`, each with its last line's number. A quoted cell may run into `more`."
-    lines: Iterable[str] = chain(block, more)
+    lines: Iterable[str] = (_ESCAPED_QUOTE.sub('""', line) for line in chain(block, more))
     if separator == " ":
         lines = (line.strip() for line in lines)
     else:
         lines = map(partial(re.compile(f'" +(?=[{separator}]|$)').sub, '"'), lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while reader.line_num < len(block):
-        record = next(reader)
+        start = block[reader.line_num][:40]
+        try:
+            record = next(reader)
+        except csv.Error:
+            raise csv.Error(f"a quote is not closed on the line that starts {start!r}") from None
         yield reader.line_num, record
 
 # %% ../../nbs/data/delimited.ipynb #75563cf9
@@ -62,10 +76,8 @@ _MAX_TEXTS = 10_000_000
 
 def _is_remark(record: Sequence[str], width: int) -> bool:
     "Whether a line of another length than the table's is a comment or a footnote."
-    has_number = any(NUMBER.fullmatch(cell.strip()) for cell in record)
-    return (
-        len(record) == 1 or record[0].startswith("#") or 2 * len(record) < width and not has_number
-    )
+    is_brief = 2 * len(record) < width and not has_number(record)
+    return len(record) == 1 or record[0].startswith("#") or is_brief
 
 
 def _take(lines: Iterator[str], characters: int) -> list[str]:
@@ -100,7 +112,7 @@ class Rows:
         head = list(islice(self.lines, 4))
         head += _take(islice(self.lines, 300), _BLOCK // 8)
         if "".join(head)[:2000].count("\0") > 20:
-            raise InputError(f"{self.name} is not a table in a format that survtl reads.")
+            raise not_text(self.name)
         if "".join(head[:4]).lstrip().lower().startswith(("<html", "<!doctype", "<?xml")):
             raise InputError(f"{self.name} is a web page or XML, not a table. Save it as CSV.")
         if not any(line.strip() for line in head):
@@ -109,8 +121,8 @@ class Rows:
         check_shape(self.name, 1, max(line.count(self.separator) for line in head))
         more = _copying(self.lines, head)
         ends, records = zip(*_records(head.copy(), more, self.separator), strict=True)
-        at = find_header(records, self.name, self.wanted)
-        names = column_names(records[at], records[at + 1 :])
+        header, at = whole_header(records, find_header(records, self.name, self.wanted))
+        names = column_names(header, records[at + 1 :])
         self.columns, self.line = numbered(names), self.line + ends[at]
         self.lines = chain(head[ends[at] :], self.lines)
 

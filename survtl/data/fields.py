@@ -7,14 +7,16 @@ __all__ = ['PER_YEAR', 'not_a_number', 'unit_named', 'unit_in', 'read_times', 'r
 
 # %% ../../nbs/data/fields.ipynb #6a65c1e1
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from .cells import Table, cell_text
 from .cohort import Note, noted
-from .names import key, matching, with_word
+from .names import DATE, fitting, key, matching, with_word
 from .numerals import MISSING, OPEN_NUMBER, UNSTATED, among, careful_numbers
 from .outcome import InputError, some
 
@@ -27,6 +29,14 @@ def not_a_number(where: str, column: str, patient: str, text: str) -> InputError
     return InputError(
         f"{where}: {column} of patient {patient} is {text[:40]!r}, not a number. {hint}"
     )
+
+
+def _refuse_dates(texts: pd.Series, where: str) -> None:
+    if 2 * fitting(texts, DATE).sum() > (~among(texts, UNSTATED)).sum():
+        raise InputError(
+            f"{where}: {texts.name} holds dates. The outcome needs two other columns: the time "
+            "from diagnosis to the event or the last contact, and 1 or 0 for whether it happened."
+        )
 
 # %% ../../nbs/data/fields.ipynb #dd0710b7
 PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
@@ -58,6 +68,7 @@ def read_times(table: Table, k: int, unit: str | None = None) -> tuple[np.ndarra
     if unit is not None and given is None:
         raise InputError(f"`unit` must be one of {some(PER_YEAR)}, not {unit!r}.")
     texts, times = table.text(k), table.numbers(k).to_numpy()
+    _refuse_dates(texts, table.name)
     units = np.full(len(times), given, object)
     for row in np.flatnonzero(np.isnan(times) & ~among(texts, UNSTATED)):
         parts = re.fullmatch(r"(.*\d)\s*([^\W\d]+)\.?", texts.iloc[row])
@@ -135,6 +146,7 @@ def _chosen_events(codes: list[str], event_value: Any) -> list[str]:
 def read_events(table: Table, k: int, event_value: Any = None) -> tuple[np.ndarray, list[Note]]:
     "Column `k` as 1 (event), 0 (censored) or NaN (missing), and a note on how its codes were read."
     texts, numbers = table.text(k), table.numbers(k)
+    _refuse_dates(texts, table.name)
     cells = texts.str.lower().where(numbers.isna(), numbers.map(cell_text))
     spelling = dict(zip(cells, texts, strict=True))
     codes = sorted(set(cells) - UNSTATED)
@@ -154,8 +166,9 @@ def read_events(table: Table, k: int, event_value: Any = None) -> tuple[np.ndarr
         raise InputError(f"{table.name}: {texts.name} has the values {counts}. {problem}.")
     flags = np.where(cells.isin(codes), cells.isin(events), np.nan)
     censored = [spelling[code] for code in codes if code not in events]
-    reason = f"read as censored, and {some(spelling[code] for code in events)} as the event"
-    return flags, noted("event codes", censored if len(codes) > 2 else [], reason)
+    reason = f"read as censored (the event is {some(spelling[code] for code in events)})"
+    is_lumped = event_value is not None and len(censored) > 1
+    return flags, noted("codes", censored if is_lumped else [], reason)
 
 # %% ../../nbs/data/fields.ipynb #1c6e6305
 _ENDPOINTS = {
@@ -190,5 +203,6 @@ def read_covariate(table: Table, k: int) -> np.ndarray:
     is_measure = numbers.nunique() > 10 or (numbers.dropna() % 1 != 0).any()
     if is_measure and len(stray) < numbers.count():
         raise not_a_number(table.name, texts.name, stray.index[0], stray.iloc[0])
-    usual = {text.lower(): text for text in sorted(set(texts), reverse=True)}
-    return np.array([np.nan if t.lower() in MISSING else usual[t.lower()] for t in texts], object)
+    forms = {t: unicodedata.normalize("NFKC", t).lower().rstrip(".") for t in set(texts)}
+    usual = {forms[text]: text for text in sorted(forms, reverse=True)}
+    return np.array([np.nan if t.lower() in MISSING else usual[forms[t]] for t in texts], object)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_BYTES', 'MAX_LINE', 'MAX_SIDE', 'MAX_CELLS', 'MAX_SWELLING', 'check_size', 'check_shape', 'reading', 'open_bytes',
-           'first_words', 'TextFile', 'survey', 'supplied']
+           'first_words', 'TextFile', 'not_text', 'survey', 'supplied']
 
 # %% ../../nbs/data/files.ipynb #6a7b6c82
 import bz2
@@ -135,6 +135,11 @@ class TextFile:
             yield io.TextIOWrapper(stream, self.encoding)
 
 
+def not_text(name: str) -> InputError:
+    "The error for a binary file, such as R's .rds."
+    return InputError(f"{name} is not a table in a format that survtl reads. Save it as CSV.")
+
+
 def survey(path: Path) -> TextFile:
     "Check `path` against the limits, and find its encoding and its length."
     size, lines, unbroken, accented = 0, 1, 0, bytearray()
@@ -142,7 +147,7 @@ def survey(path: Path) -> TextFile:
         check_size(path, path.stat().st_size)
         while chunk := stream.read(2**17):
             if not size and bytes(3) in chunk:
-                raise InputError(f"{path.name} is not a table in a format that survtl reads.")
+                raise not_text(path.name)
             size += len(chunk)
             check_size(path, size)
             ends = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))

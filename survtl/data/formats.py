@@ -45,8 +45,8 @@ def _is_workbook(path: Path) -> bool:
 # %% ../../nbs/data/formats.ipynb #707d01b6
 def _choose_sheet(sheets: dict[str, Any], name: str, wanted: Sequence[str]) -> str:
     def has_wanted(sheet: Any) -> bool:
-        top = [cell_text(cell) for row in sheet.to_python(nrows=20) for cell in row]
-        return bool(wanted) and all(positions(top, column) for column in wanted)
+        top = (list(map(cell_text, row)) for row in sheet.to_python(nrows=20))
+        return bool(wanted) and any(all(positions(row, name) for name in wanted) for row in top)
 
     sizes = {title: sheet.height * sheet.width for title, sheet in sheets.items()}
     likely = [title for title, sheet in sheets.items() if has_wanted(sheet)] or list(sheets)
@@ -112,11 +112,8 @@ def _read_file(path: Path, sheet: str | None, wanted: Sequence[str], decimal: st
     with reading(path) as start:
         if start.startswith(b"PAR1"):
             return _read_parquet(path, decimal)
-        if (
-            start.startswith(b"\xd0\xcf\x11\xe0")
-            or start.startswith(b"PK\x03\x04")
-            and _is_workbook(path)
-        ):
+        is_xls, is_zip = start.startswith(b"\xd0\xcf\x11\xe0"), start.startswith(b"PK\x03\x04")
+        if is_xls or is_zip and _is_workbook(path):
             return _read_workbook(path, sheet, wanted, decimal)
         if is_geo_file(path):
             raise InputError(f"{path.name} is a GEO series: read it with load_geo.")

@@ -82,7 +82,9 @@ def _matrix_records(lines: Iterator[str], name: str) -> Records:
             raise InputError(f"{name} lacks the line !series_matrix_table_begin.")
     ids = list(filter(None, next((cells for a, cells in rows if a == "geo_accession"), [])))
     if len(set(ids)) < max(len(ids), 1):
-        raise InputError(f"{name} needs a line !Sample_geo_accession that names each sample once.")
+        raise InputError(
+            f"{name} needs a line !Sample_geo_accession with each sample once, between tabs."
+        )
     records: Records = {sample: defaultdict(list) for sample in ids}
     for attribute, cells in rows:
         if attribute.startswith("characteristics") and (

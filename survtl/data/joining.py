@@ -18,6 +18,7 @@ from survtl.data.layout import (
     counts_rows,
     genes_in_rows,
     id_columns,
+    is_total,
     only_patients,
     orient,
     patients_in_rows,
@@ -34,6 +35,10 @@ def _loose(label: str) -> str:
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", label))
 
 
+def _unspaced(label: str) -> str:
+    return re.sub(r"(?<=[a-z])\.+(?=\d)", "", _loose(label))
+
+
 def barcode_cut(length: int) -> Callable[[str], str]:
     "A function that cuts TCGA barcodes: at 12 for the patient, or at 15 for the sample."
     return lambda label: _loose(label)[:length] if BARCODE.fullmatch(label) else label
@@ -44,7 +49,7 @@ def match_ids(ids: pd.Index, others: pd.Index) -> np.ndarray:
     known = set(others)
     found = np.array([label if label in known else None for label in ids], object)
     free = known - set(found)
-    for form in (_loose, barcode_cut(15), barcode_cut(12)):
+    for form in (_loose, _unspaced, barcode_cut(15), barcode_cut(12)):
         todo = np.flatnonzero(pd.isna(found))
         if not len(todo) or not free:
             break
@@ -104,13 +109,14 @@ def join(expression: Table, clinical: Table, id: str | None = None) -> tuple[Tab
         f"{a} = {b}" for a, b in zip(left.rows.index, meant, strict=True) if b not in (a, None)
     ]
     left = left.noting([*right.notes, *noted("ids", loose, "matched despite another spelling")])
-    left, meant = (
-        left.drop(pd.isna(meant), "patients", f"not in {clinical.name}"),
-        meant[pd.notna(meant)],
-    )
+    left = left.drop(pd.isna(meant), "patients", f"not in {clinical.name}")
+    meant = meant[pd.notna(meant)]
     used = right.rows.index.isin(meant)
+    others, is_patient = right.rows.index[~used], right.pick(~used).has_numbers()
+    is_patient &= ~is_total(others)
     left = left.noting(
-        noted("patients", right.rows.index[~used], f"left out (not in {expression.name})")
+        noted("patients", others[is_patient], f"left out (not in {expression.name})")
+        + noted("rows", others[~is_patient], f"of {clinical.name} not used")
     )
     right = without_repeats(right.pick(used))
     return left, right.pick(right.rows.index.get_indexer(meant)).labelled(left.rows.index)

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['PATIENT_ID', 'ROW_ID', 'SAMPLE_ID', 'GENE_SYMBOL', 'GENE_ID', 'GENE_FACT', 'TIME', 'EVENT', 'CLINICAL', 'EITHER',
-           'GENE_FORM', 'key', 'fitting', 'matching', 'with_word', 'named_clinical', 'positions', 'find_column']
+           'GENE_FORM', 'DATE', 'key', 'fitting', 'matching', 'with_word', 'named_clinical', 'are_dates', 'positions',
+           'find_column']
 
 # %% ../../nbs/data/names.ipynb #c6d08a90
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 import numpy as np
@@ -56,7 +57,7 @@ GENE_FACT = (
     rf"{GENE_ID}|name|description|(gene_)?(title|length|type|biotype)|chr|chrom(osome)?|start|end"
     r"|strand|cytoband|locus_id|gid|gweight|.*detection(_p_?val(ue)?)?|abs_call"
 )
-_ENDPOINTS = "os dfs rfs pfs dss dmfs drfs mfs bcss css pfi dfi dfr ffs lrfs"
+_ENDPOINTS = "os dfs rfs pfs dss dmfs drfs mfs bcss css pfi dfi dfr ffs lrfs rfi drfi bcfi idfs"
 TIME = with_word(
     r"\w*time\d* tt[dfep] overall (dfs|rfs|pfs|dmfs)\w+ duration follow_?up\w* fu surv(?!ivin)\w* "
     r"days? weeks? months? (?<=_)mos years? yrs? "
@@ -93,7 +94,27 @@ def named_clinical(names: Iterable[str]) -> np.ndarray:
     found[found] = matching(texts[found], CLINICAL)
     return found
 
+# %% ../../nbs/data/names.ipynb #7a200dac
+_MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-zé]*\\.?"
+DATE = (
+    rf"(?i)x?\d\d?[-/. ]+{_MONTH}([-/ ]\d+)?|{_MONTH}[-/ ]\d\d?"
+    r"|\d{4}[-/]\d\d[-/]\d\d([ t][\d:]+)?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
+)
+
+
+def are_dates(names: Collection[str]) -> np.ndarray:
+    "Which `names` are dates, or a spreadsheet's day numbers among names that are not numbers."
+    few_numbers = sum(name.isdigit() for name in names) <= 0.2 * len(names)
+    return fitting(names, DATE) | few_numbers & fitting(names, r"(3[6-9]|4\d)\d{3}")
+
 # %% ../../nbs/data/names.ipynb #eed572e0
+_LIKELY = {
+    "time": f"(?!{with_word('status date')}$){TIME}",
+    "event": f"(?!{with_word('time date days months years')}$){EVENT}",
+    "id": SAMPLE_ID,
+}
+
+
 def positions(names: Iterable, wanted: str) -> list[int]:
     "Where `wanted` stands among `names`: exactly if it can, else by key."
     names, wanted_key = list(names), key(wanted)
@@ -111,7 +132,7 @@ def find_column(names: Iterable, wanted: str, where: str, option: str) -> int:
     if len(found) > 1:
         raise InputError(f"{where} has {len(found)} columns named {wanted!r}. Keep one of them.")
     if not found:
-        kind = {"time": TIME, "event": EVENT}.get(option, SAMPLE_ID if option == "id" else CLINICAL)
+        kind = _LIKELY.get(option, CLINICAL)
         likely = [
             *get_close_matches(wanted, names[:2000]),
             *np.array(names, object)[matching(names, kind)],

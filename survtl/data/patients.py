@@ -27,7 +27,7 @@ from survtl.data.fields import (
 from .joining import BARCODE, barcode_cut
 from .names import PATIENT_ID, find_column, matching, positions
 from .numerals import UNSTATED, among
-from .outcome import InputError, make_outcome
+from .outcome import InputError, make_outcome, some
 
 # %% ../../nbs/data/patients.ipynb #6d7ae308
 _TISSUE = (
@@ -106,6 +106,14 @@ def read_outcomes(
     times, unit = read_times(table, time, unit)
     events, notes = read_events(table, event, event_value)
     known = ~np.isnan(times + events)
+    partly = np.isnan(times) != np.isnan(events)
+    if known.any() and events[known].all() and partly.sum() > max(2, len(known) / 10):
+        name = names[int(np.isnan(events[partly]).mean() > 0.5)]
+        raise InputError(
+            f"{table.name}: {name} is filled in only for patients with the event, and not for "
+            f"{some(table.rows.index[partly], 3)}. Give the others the time of their last contact, "
+            "and 0 as the event."
+        )
     table = table.drop(~known, "patients", "no time or event")
     if table.rows.empty:
         raise InputError(f"No patient of {table.name} has genes, {names[0]} and {names[1]}.")

@@ -14,11 +14,10 @@ import pandas as pd
 
 from .caching import cached
 from .cohort import Note, noted
-from .features import are_dates
 from .files import survey
 from .formats import read_table
 from .geo_records import soft_sections, starts_with
-from .names import GENE_SYMBOL, matching
+from .names import GENE_SYMBOL, are_dates, matching
 from .numerals import UNSTATED
 from .outcome import InputError, some
 
@@ -129,7 +128,7 @@ def probe_notes(probes: list[str], genes: pd.Series, kept: pd.Index) -> list[Not
     none, several, used = own == "", own == SEVERAL, own.isin(kept)
     lost = own[~(none | several | used)]
     merged = Note("probes", int(used.sum()), f"merged into {len(kept):,} genes by their maximum")
-    dated = are_dates(pd.Index(lost, dtype=object))
+    dated = are_dates(lost)
     return [
         *noted("probes", own.index[none], "left out (no gene)"),
         *noted("probes", own.index[several], "left out (several genes)"),

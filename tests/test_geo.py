@@ -185,13 +185,13 @@ def test_damaged_files_and_wrong_annotations():
 
 
 def test_a_parsed_series_is_cached_until_a_file_changes(monkeypatch):
-    monkeypatch.setattr("survtl.data.download._WORTH_CACHING", 0)
+    monkeypatch.setattr("survtl.data.caching._WORTH_CACHING", 0)
     path = save(MATRIX)
     assert_right(load_geo(path, **OUTCOME))
     with monkeypatch.context() as patch:
         patch.setattr("survtl.data.files.TextFile.open", None)
         assert_right(load_geo(path, **OUTCOME))
-    for entry in Path("cache/parsed").iterdir():
+    for entry in Path("cache/parsed").rglob("output.pkl"):
         entry.write_bytes(entry.read_bytes()[:50])
     assert_right(load_geo(path, **OUTCOME))
     assert load_geo(save(MATRIX.replace("1.5", "1.75")), **OUTCOME).X["TP53"].iloc[0] == 1.75
@@ -266,6 +266,20 @@ def test_hgnc_is_fetched_only_when_names_differ(server):
     new = save("id,P1\nENSG00000141510.3,5\nENSG00000168385.1,6\n", "new.csv")
     assert load_expression(new, genes=["SEPT2", "TP53"]).loc["P1", "SEPT2"] == 6
     assert server.asked == ["/hgnc"]
+
+
+def test_genes_meet_in_any_letter_case():
+    _, source = match_genes([toy("TP53", "C1orf112"), toy("c1orf112", "tp53", "myc")])
+    assert source.genes.tolist() == ["C1orf112", "TP53", "myc"]
+    new = save("sample,tp53,C1ORF112\nP1,5.5,6.5\n", "new.csv")
+    found = load_expression(new, genes=["TP53", "C1orf112"])
+    assert found.loc["P1"].to_dict() == {"TP53": 5.5, "C1orf112": 6.5}
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch):
+    monkeypatch.setattr("survtl.data.caching._WORTH_CACHING", 0)
+    monkeypatch.setenv("SURVTL_CACHE", save("a file, not a folder", "taken"))
+    assert_right(load_geo(save(MATRIX), annotation=save(annotation(SYMBOLS), "GPL1"), **OUTCOME))
 
 
 @pytest.mark.skipif(REAL_GEO is None, reason="needs real GEO files in $SURVTL_DATA")

@@ -89,7 +89,8 @@ def one_fit(n_sources, censored):
     world = st.simulate_transfer(n_sources, censored=censored)
     X, y = world.target.X, world.target.y
     ours, _ = cpu_seconds(lambda: st.TransAFT(world.sources).fit(X, y))
-    first, _ = cpu_seconds(lambda: st.TransAFT([s.replace() for s in world.sources]).fit(X, y))
+    unseen = [source.replace() for source in world.sources]
+    first, _ = cpu_seconds(lambda: st.TransAFT(unseen).fit(X, y), 1)
     peer = run_r(STAGES + ONE_FIT, **for_r(world))
     pooled = st.PooledAFT(world.sources).fit(X, y).tuning_.path.coefs
     np.testing.assert_allclose(pooled.ravel(), peer["pooled"], atol=0.01)  # glmnet stops sooner

@@ -15,8 +15,8 @@ from solver_data import ALPHAS, patients
 import survtl as st
 from survtl.core.losses import LOSSES, Outcomes
 from survtl.core.path import PathWarning
-from survtl.core.problem import Problem, Settings
 from survtl.core.penalties import PENALTIES
+from survtl.core.problem import Problem, Settings
 
 R = json.loads((Path(__file__).parent / "reference" / "r_fits.json").read_text())
 ERRORS = dict(lognormal=stats.norm, weibull=stats.gumbel_l, loglogistic=stats.logistic)
@@ -216,3 +216,30 @@ def test_bad_input_names_the_cause(change, message):
     x, y, _ = patients(7, 50, 10)
     with pytest.raises(st.InputError, match=message):
         st.fit_path(**dict(X=x, y=y) | change)
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "enet"])
+@pytest.mark.parametrize("shared", [0, 10])  # genes this correlated exhaust the short cut
+@pytest.mark.parametrize("seed", range(3))
+def test_rough_least_squares_keeps_its_tolerance(penalty, shared, seed):
+    x, y, extras = patients(seed, 120, 60)
+    x = (x + shared * x[:, :1]) * np.geomspace(0.1, 10, 60)
+    factor = np.r_[1, 0.5, 2, 0, np.ones(56)]
+    options = dict(penalty_factor=factor, n_alphas=12, standardize=False, **extras)
+    path = st.fit_path(x, y, "stute", penalty, tol=5e-4, **options)
+    exact = st.fit_path(x, y, "stute", penalty, path.alphas, tol=1e-9, **options)
+    assert len(path.alphas) == 12
+    assert_allclose(path.losses, exact.losses, atol=0.01)
+    for at, alpha in enumerate(path.alphas):
+        gradient, b = gradient_in_eta("stute", x, y, extras, path, at) @ x, path.coefs[at]
+        slope = SLOPES[penalty](np.abs(b), alpha * factor)
+        miss = np.where(b != 0, np.abs(gradient + np.sign(b) * slope), np.abs(gradient) - slope)
+        assert (miss / x.std(0)).max() < 7e-4  # the solver's own norms are weighted
+
+
+@pytest.mark.parametrize("penalty", ["mcp", "scad"])
+@pytest.mark.parametrize("seed", range(10))
+def test_wide_concave_paths_end_by_diverging_and_never_by_stalling(penalty, seed):
+    x, y, _ = patients(seed, 60 + 3 * seed, 300)
+    with pytest.warns(PathWarning, match="diverges"):
+        st.fit_path(x, y, penalty=penalty, n_alphas=40)

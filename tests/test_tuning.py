@@ -9,8 +9,8 @@ from solver_data import ALPHAS, patients
 
 import survtl as st
 from survtl.core.losses import Outcomes
-from survtl.core.problem import Problem, Settings
 from survtl.core.penalties import PENALTIES
+from survtl.core.problem import Problem, Settings
 from survtl.core.tuning import make_folds, tune
 
 

@@ -246,7 +246,7 @@ class Problem:
                 fits[at] = beta, losses[0], fit + occam(self.x, self.loss, penalty, beta)
             return fits[at][2]
 
-        valley(score, len(alphas))
+        valley(score, alphas)
         if not fits:
             raise InputError(f"No ridge fit converged, from alpha = {alphas[0]:.4g} down.")
         tried = sorted(fits)

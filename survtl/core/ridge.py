@@ -62,9 +62,11 @@ def occam(x: np.ndarray, loss: Loss, penalty: np.ndarray, beta: np.ndarray) -> f
     return 2 * np.log(upper.diagonal()).sum() - np.log(penalty[penalty > 0]).sum()
 
 # %% ../../nbs/core/ridge.ipynb #044a4562
-def valley(score: Callable[[int], float], size: int) -> None:
-    "Call `score` on enough of 0, ..., size - 1 to find its minimum."
-    coarse, seen = np.unique(np.linspace(0, size - 1, 9).round().astype(int)).tolist(), []
+def valley(score: Callable[[int], float], alphas: np.ndarray) -> None:
+    "Call `score` on enough positions of the falling `alphas` to find its minimum."
+    decades = np.log10(alphas[0] / alphas[-1]) if alphas[-1] else 6
+    strides = np.linspace(0, len(alphas) - 1, 1 + max(round(decades / 0.75), 4))
+    coarse, seen = np.unique(strides.round().astype(int)).tolist(), []
     for at in coarse:
         seen.append(score(at))
         if seen[-1] > min(seen) + 2:

@@ -14,6 +14,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
 RESULTS = Path(__file__).with_name("results")
+RSCRIPTS = os.environ.get("RSCRIPT", "Rscript").split(os.pathsep)
 
 R_PRELUDE = """
 suppressMessages({library(glmnet); library(survival)})
@@ -50,7 +51,7 @@ def run_r(code, rscript=None, **arrays):
         for key, values in arrays.items():
             np.asarray(values, float).ravel(order="F").tofile(folder / key)
         (folder / "script.R").write_text(R_PRELUDE + code)
-        program = rscript or os.environ.get("RSCRIPT", "Rscript")
+        program = rscript or RSCRIPTS[0]
         subprocess.run([program, "script.R"], cwd=folder, check=True)
         return {path.stem: np.fromfile(path) for path in folder.glob("*.out")}
 

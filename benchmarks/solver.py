@@ -6,13 +6,12 @@ DATA is a name of `load_dataset` or a simulated size such as 500x5000. $RSCRIPT 
 R installations, separated like PATH: on the quicker paths, the fastest counts.
 """
 
-import os
 import sys
 import time
 import tracemalloc
 import warnings
 
-from common import cpu_seconds, record, run_r
+from common import RSCRIPTS, cpu_seconds, record, run_r
 
 # isort: split
 import numpy as np
@@ -26,7 +25,6 @@ from survtl.core.losses import Outcomes, make_loss
 from survtl.core.tuning import make_folds
 
 DATA = ["dlbcl", "mcl", "lung", "aml", "100x500", "500x5000", "2000x20000"]
-RSCRIPTS = os.environ.get("RSCRIPT", "Rscript").split(os.pathsep)
 SETUP = """
 t <- get_array("time"); x <- get_array("x", length(t)); y <- Surv(t, get_array("event"))
 grid <- get_array("grid")

@@ -17,12 +17,15 @@ from survtl.core.tuning import make_folds, tune
 def test_cross_validation_is_the_likelihood_of_separate_fits():
     x, y, _ = patients(0, 70, 20)
     data = Outcomes.of(y["time"], y["event"])
-    folds, expected = make_folds(data), np.zeros(len(ALPHAS))
+    folds, predicted = make_folds(data), np.zeros((70, len(ALPHAS)))
     for held in (folds == k for k in range(5)):
         path = st.fit_path(x[~held], y[~held], "lognormal", alphas=ALPHAS, tol=1e-9)
-        law = stats.norm(x[held] @ path.coefs.T + path.intercepts.T, path.scales)
-        times, events = np.log(y["time"][held, None]), y["event"][held, None]
-        expected -= 2 * np.where(events, law.logpdf(times), law.logsf(times)).sum(axis=0)
+        predicted[held] = x[held] @ path.coefs.T + path.intercepts.T
+    residuals = (np.log(y["time"]) - column for column in predicted.T)
+    expected = []
+    for residual in residuals:
+        law = stats.norm(*stats.norm.fit(stats.CensoredData.right_censored(residual, ~y["event"])))
+        expected.append(-2 * np.where(y["event"], law.logpdf(residual), law.logsf(residual)).sum())
     tuning = tune(Problem(x, data, Settings("lognormal")), "cv", np.array(ALPHAS), folds)
     assert_allclose(tuning.score, expected, atol=0.1)
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from numba import njit, types
 from numba.core import event
+from tqdm import tqdm
 
 # %% ../../nbs/core/compiling.ipynb #699c070f
 def kernel(function: Callable, **options: Any) -> Any:
@@ -32,7 +33,7 @@ class _Announce(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if not self.said:
-            print("survtl: compiling the solver, once per install...", file=sys.stderr, flush=True)
+            tqdm.write("survtl: compiling the solver, once per install...", file=sys.stderr)
         self.said = True
 
     def on_end(self, _: event.Event) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from .losses import Outcomes
 from .penalties import get_penalty
 from .problem import Path, Problem, Settings
-from .tuning import extended_bic, held_out_score
+from .tuning import extended_bic
 
 # %% ../../nbs/core/consensus.ipynb #f439d9ce
 @dataclass(frozen=True)
@@ -61,15 +61,20 @@ class Backward(Problem):
         return self.path(alphas[-1:])
 
 # %% ../../nbs/core/consensus.ipynb #79ec36b9
+def _loss_at(problem: Problem, predictor: np.ndarray, scale: float) -> float:
+    loss = problem.loss
+    if problem.settings.loss == "cox":
+        return loss.at(predictor[loss.rows])[0]
+    return loss.at(np.append((predictor - problem.data.log_times())[loss.rows], 1) / scale)[0]
+
+
 def select(observed: Backward, path: Path) -> Path:
     "The one fit on `path` with the best extended BIC on the `observed` outcomes."
     filled, used = path.coefs[:, ~observed.free].any(axis=1), path.coefs.any(axis=0)
     path = path[filled] if filled.any() else path
     scores = path.coefs[:, used] @ observed.input[np.ix_(observed.rows, used)].T + path.intercepts
-    deviances = [held_out_score(observed, *fit) for fit in zip(scores, path.scales, strict=True)]
-    tuning = extended_bic(
-        observed, replace(path, losses=np.array(deviances) / observed.deviance(1))
-    )
+    losses = [_loss_at(observed, *fit) for fit in zip(scores, path.scales, strict=True)]
+    tuning = extended_bic(observed, replace(path, losses=np.array(losses)))
     return tuning.path[[tuning.best]]
 
 # %% ../../nbs/core/consensus.ipynb #18559eea

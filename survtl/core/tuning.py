@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaln
 
-from .losses import LAWS, Outcomes
-from .problem import Path, Problem, Settings
+from .losses import LAWS, Outcomes, make_loss
+from .problem import Path, Problem, Settings, null_fit
 from ..data.folds import stratified_folds
 from ..data.outcome import InputError
 
@@ -56,22 +56,22 @@ def make_folds(data: Outcomes, n_folds: int = 5, random_state: int | None = 0) -
 ROUGH = 5e-4  # about glmnet's default accuracy
 
 
-def held_out_score(problem: Problem, predictor: np.ndarray, sigma: np.ndarray) -> float:
-    "-2 log likelihood of the patients of `problem`, each at their own `predictor` and scale."
-    loss, data, rows = problem.loss, problem.data, problem.loss.rows
-    if problem.settings.loss not in LAWS:
-        return problem.deviance(loss.at((predictor - loss.origin[data.strata])[rows])[0])
-    eta = np.r_[((predictor - data.log_times()) / sigma)[rows], 1.0]
-    return problem.deviance(
-        loss.at(eta)[0] + loss.table[0, :-1] @ (data.event * np.log(sigma))[rows]
-    )
+def held_out_score(problem: Problem, predictor: np.ndarray) -> float:
+    "-2 log likelihood of the patients of `problem`, each at their own `predictor`."
+    loss, data, settings = problem.loss, problem.data, problem.settings
+    if settings.loss not in LAWS:
+        return problem.deviance(loss.at((predictor - loss.origin[data.strata])[loss.rows])[0])
+    given = replace(data, offset=data.offset + predictor)
+    loss = make_loss(settings.loss, given, n_genes=len(problem.gene_factor))
+    own = null_fit(loss.columns, loss, 0 * loss.start, np.ones(len(loss.start)), settings)
+    return problem.deviance(loss.at(own @ loss.columns)[0])
 
 
 def cross_validate(problem: Problem, path: Path, folds: np.ndarray, last: bool = False) -> Tuning:
     "Score the fits on `path` out of fold. Keeps the best fit's predictors, or the `last` one's."
     x, data, alphas = problem.input, problem.data, path.alphas
     settings = replace(problem.settings, tol=max(problem.settings.tol, ROUGH))
-    predictor, sigma = np.empty((2, len(alphas), len(x)))
+    predictor = np.empty((len(alphas), len(x)))
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         fits = Problem(x, data[train], settings, train).path(alphas)
@@ -82,8 +82,7 @@ def cross_validate(problem: Problem, path: Path, folds: np.ndarray, last: bool =
         used = chosen if chosen.mean() < 0.2 else slice(None)  # gather genes only if they are few
         linear = fits.coefs[:, used] @ x.T[used][:, test]
         predictor[: len(alphas), test] = linear + fits.intercepts[:, data.strata[test]]
-        sigma[: len(alphas), test] = fits.scales[:, None]
-    score = np.array([held_out_score(problem, predictor[a], sigma[a]) for a in range(len(alphas))])
+    score = np.array([held_out_score(problem, row) for row in predictor[: len(alphas)]])
     best = len(score) - 1 if last else np.argmin(score)
     held_out = predictor[best] - path.intercepts[best, data.strata]
     return Tuning(path[: len(alphas)], score, "cross-validated deviance", held_out)

@@ -256,7 +256,7 @@ class SemiSupervised(SurvivalModel):
         self._unfinished = target, fits
         return fits[self.model]
 
-    def fit(self, X: Any, y: Any, *extras: Any, **named: Any) -> Self:
+    def fit(self, X: Any, y: Any = None, *extras: Any, **named: Any) -> Self:
         "Fit to patients × genes `X`; `y` is a structured array or a table of `time` and `event`."
         super().fit(X, y, *extras, **named)
         (target, fits), ids = self._unfinished, as_table(X).index

@@ -36,6 +36,9 @@ def stute_lasso(
     return fits[0] * (free | (np.abs(fits[0]) >= threshold * alpha)), tuning
 
 # %% ../../nbs/models/trans_aft.ipynb #6a81118b
+_Stage = tuple[np.ndarray, np.ndarray]  # coefficients, and the patients' out-of-fold predictions
+
+
 class _StuteModel(SurvivalModel):
     alphas_: list[float]
 
@@ -56,21 +59,22 @@ class _StuteModel(SurvivalModel):
             genes = genes[screen_by_outcome(x, target.time, target.event, int(self.screen_top))]
         return np.union1d(genes, np.flatnonzero(target.free))
 
-    def _stage(self, z: np.ndarray, data: Outcomes, free: np.ndarray) -> np.ndarray:
+    def _stage(self, z: np.ndarray, data: Outcomes, free: np.ndarray) -> _Stage:
         folds = make_folds(data, self.cv, self.random_state)
         coef, self.tuning_ = stute_lasso(z, data, free, folds, getattr(self, "threshold", False))
         self.alphas_.append(float(self.tuning_.alphas[self.tuning_.best]))
-        return coef
+        return coef, np.asarray(self.tuning_.held_out)
 
     def _pooled(
         self, z: np.ndarray, data: Outcomes, free: np.ndarray, sources: Sources, kept: np.ndarray
-    ) -> np.ndarray:
+    ) -> _Stage:
         time, event = (
             np.concatenate([getattr(c, a) for c in (data, *sources)]) for a in ("time", "event")
         )
         cohort = np.repeat(range(len(sources) + 1), [len(c.time) for c in (data, *sources)])
         stack = np.concatenate([z, *(source.z[:, kept] for source in sources)])
-        return self._stage(stack, Outcomes.of(time, event, strata=cohort), free)
+        coef, held_out = self._stage(stack, Outcomes.of(time, event, strata=cohort), free)
+        return coef, held_out[: len(z)]
 
     def _fit(self, target: Training, sources: Sources) -> Fit:
         kept, data = self._screen(target), Outcomes.of(target.time, target.event)
@@ -80,9 +84,10 @@ class _StuteModel(SurvivalModel):
         scales[scales <= 1e-12 * size] = np.inf
         self.screened_, self.alphas_ = np.asarray(target.names)[kept], []
         coef = np.zeros(target.x.shape[1])
-        coef[kept] = self._stages(x / scales, data, target.free[kept], sources, kept) / scales
+        standard, held_out = self._stages(x / scales, data, target.free[kept], sources, kept)
+        coef[kept] = standard / scales
         loss = make_loss("stute", replace(data, offset=target.x @ coef))
-        return Fit(coef, float(loss.origin[0]), "stute")
+        return Fit(coef, float(loss.origin[0]), "stute", held_out=held_out)
 
 # %% ../../nbs/models/trans_aft.ipynb #3957b1c1
 class LassoAFT(_StuteModel):
@@ -100,7 +105,7 @@ class LassoAFT(_StuteModel):
         self.screen_spread, self.screen_top, self.cv = screen_spread, screen_top, cv
         self.unpenalized, self.random_state = unpenalized, random_state
 
-    def _stages(self, z: np.ndarray, data: Outcomes, free: np.ndarray, *_: object) -> np.ndarray:
+    def _stages(self, z: np.ndarray, data: Outcomes, free: np.ndarray, *_: object) -> _Stage:
         return self._stage(z, data, free)
 
 
@@ -143,6 +148,7 @@ class TransAFT(_StuteModel):
 
     def _stages(
         self, z: np.ndarray, data: Outcomes, free: np.ndarray, sources: Sources, kept: np.ndarray
-    ) -> np.ndarray:
-        pooled = self._pooled(z, data, free, sources, kept)
-        return pooled + self._stage(z, replace(data, offset=z @ pooled), free)
+    ) -> _Stage:
+        pooled, first = self._pooled(z, data, free, sources, kept)
+        correction, second = self._stage(z, replace(data, offset=z @ pooled), free)
+        return pooled + correction, first + second

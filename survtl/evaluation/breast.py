@@ -107,6 +107,8 @@ def provenance(data: Data) -> str:
     else:
         verdict = "**These are whole series**, with today's annotation."
     where = "supplied files" if all("SURVTL_DATA" in o for o in origins) else "GEO's files"
+    sources = f"{len(data.sources)} of {len(design.sources)} sources"
+    sources = sources if len(design.sources) > 1 else f"the source {design.sources[0]}"
     reasons = pd.Series(data.left_out, dtype=object)
     absent = [
         f" Left out ({why}): {some(names, 8)}."
@@ -114,7 +116,7 @@ def provenance(data: Data) -> str:
     ]
     return (
         f"{verdict} The analysis ran on {where}: {len(data.target)} patients of {design.target}, "
-        f"{len(data.sources)} of {len(design.sources)} sources, and the {len(data.shared):,} "
+        f"{sources}, and the {len(data.shared):,} "
         f"{kind} that they share. The paper had {design.genes:,} genes.{''.join(absent)}"
     )
 
@@ -193,7 +195,7 @@ def scorecard(data: Data, result: Evaluation) -> pd.DataFrame:
 # %% ../../nbs/protocols/breast.ipynb #e97d70b5
 def _gap(result: Evaluation, model: str, other: str) -> str:
     gap = result.difference(model, other)
-    return f"{gap:+.2f}" + ("" if gap.low > 0 or gap.high < 0 else ", which is within noise")
+    return f"{gap:+.3f}" + (", which is within noise" if gap.low <= 0 <= gap.high else "")
 
 
 def _claims(card: pd.DataFrame, result: Evaluation) -> Iterator[str]:
@@ -205,9 +207,10 @@ def _claims(card: pd.DataFrame, result: Evaluation) -> Iterator[str]:
 
     papers, own = card.loc[list(METHODS[:3])], card.loc["Trans-AFT"]
     rival = papers["c_index"].drop("Trans-AFT").idxmax()
-    best = own["c_index"] > card["c_index"][rival]
+    gap = result.difference("Trans-AFT", rival)
+    best = "cannot be told here" if gap.low <= 0 <= gap.high else says(gap.low > 0)
     yield (
-        f"**That Trans-AFT is the best of the paper's methods {says(best)}.** "
+        f"**That Trans-AFT is the best of the paper's methods {best}.** "
         f"C on held-out pairs: {listed(papers['c_index'])}. Its difference from {rival} is "
         f"{_gap(result, 'Trans-AFT', rival)}."
     )
@@ -215,11 +218,11 @@ def _claims(card: pd.DataFrame, result: Evaluation) -> Iterator[str]:
     backwards = ", with the groups the wrong way round" if own["logrank_z"] < 0 else ""
     yield (
         f"**That its risk groups differ {says(split)}**, by the paper's own log-rank test "
-        f"(p = {own['logrank_p']:.2g}{backwards})."
+        f"(p = {own['logrank_p']:.2g}{backwards}), which is not a valid test on pooled scores."
     )
     yield (
         f"**That most of its genes are stable {says(own['stable'] > own['selected'] / 2)}.** It "
-        f"selects {own['selected']:.0f}, with {own['stable']:.0f} in 90% of the fits or more."
+        f"selects {own['selected']:.0f} genes; {own['stable']:.0f} of them are in 90% of the fits."
     )
     yield (
         f"**`Transfer` reaches C = {card['c_index']['Transfer']:.2f}.** Its difference from "

@@ -47,7 +47,9 @@ website:
           - core/compiling.ipynb
           - core/design.ipynb
           - core/solver.ipynb
+          - core/gram.ipynb
           - core/ridge.ipynb
+          - core/problem.ipynb
           - core/path.ipynb
           - core/tuning.ipynb
       - section: The models

@@ -150,8 +150,17 @@ def test_held_out_scores_are_close_to_leaving_patients_out(target):
 
 def test_the_large_scale_route_agrees(sources, target, monkeypatch):
     exact = fit(sources, target).coef_
-    monkeypatch.setattr(spectrum, "_exact", spectrum._lanczos)
+    monkeypatch.setattr(spectrum, "_EXACT", 0)
     assert_allclose(fit([s.replace() for s in sources], target).coef_, exact, atol=0.01)
+
+
+def test_remembered_products_change_nothing(monkeypatch):
+    target, *sources = (draw(3 * MANY, 35, seed) for seed in range(3))
+    monkeypatch.setattr(spectrum, "_EXACT", 0)
+    fit(sources, draw(MANY, 30, 9))
+    remembering = fit(sources, target).coef_
+    monkeypatch.setattr(spectrum, "_REMEMBERED", 0)
+    assert_allclose(fit([s.replace() for s in sources], target).coef_, remembering, atol=1e-8)
 
 
 @both_models

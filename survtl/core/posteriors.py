@@ -42,7 +42,7 @@ _LOG_PRIOR = np.log(chances(-2.5 * np.log1p(_DOUBLINGS**2 / 4)))
 
 def dense(pool: Pool, start: np.ndarray) -> Posterior:
     "The posterior mean when every gene has a small normal effect."
-    parts = spectrum(pool.design(pool.genes), pool.response)
+    parts = spectrum(pool)
     noise = sum(group.event.sum() for group in pool.groups) / Pool.of(pool.groups).information
     taus = 2**_DOUBLINGS * noise / len(pool.genes)
     evidence = parts.evidence(taus) + _LOG_PRIOR

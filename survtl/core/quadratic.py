@@ -9,6 +9,8 @@ __all__ = ['Quadratic', 'Settled', 'Group', 'Pool']
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -43,6 +45,10 @@ class Quadratic:
     def response(self) -> np.ndarray:
         "What the regressors are to explain."
         return self._project(self.working)
+
+    def unweigh(self, values: np.ndarray) -> np.ndarray:
+        "The transpose of `weigh`."
+        return self.root * self._project(values)
 
     def pull(self, scores: np.ndarray) -> np.ndarray:
         "The slope of the quadratic in each patient's score, at `scores`."
@@ -99,6 +105,17 @@ class Group:
     def per_gene(self, values: np.ndarray) -> np.ndarray:
         "For each gene, the sum over patients of the gene times `values`."
         return values @ self.z * self.gain
+
+    @cached_property
+    def _products(self) -> WeakKeyDictionary:
+        return WeakKeyDictionary()
+
+    def products(self, other: "Group") -> np.ndarray:
+        "The inner product of each of these patients with each of the `other`'s, computed once."
+        if other not in self._products:
+            scaled = self.z * (self.gain if other is self else self.gain * other.gain)
+            self._products[other] = scaled @ (scaled if other is self else other.z).T
+        return self._products[other]
 
     def settle(self, scores: np.ndarray) -> Settled:
         "Fit the cohort's own parameters, with the gene `scores` held fixed."
@@ -167,17 +184,31 @@ class Pool:
         "The log likelihood at the point of expansion."
         return sum(q.value for q in self.quadratics)
 
+    @cached_property
+    def _spans(self) -> list[slice]:
+        ends = np.cumsum([len(group.time) for group in self.groups]).tolist()
+        return [slice(*span) for span in zip([0, *ends], ends, strict=False)]
+
+    def gram(self) -> np.ndarray:
+        "The regressors' inner products, patients × patients."
+        out, parts = np.empty((len(self.response),) * 2), zip(self.pairs, self._spans, strict=True)
+        for ((one, p), rows), ((other, q), columns) in combinations_with_replacement(parts, 2):
+            out[columns, rows] = block = p.weigh(q.weigh(one.products(other)).T)
+            out[rows, columns] = block.T
+        return out
+
+    def per_gene(self, values: np.ndarray) -> np.ndarray:
+        "For each gene, the sum over patients of its regressor times `values`."
+        parts = zip(self.pairs, self._spans, strict=True)
+        return np.sum([g.per_gene(q.unweigh(values[span])) for (g, q), span in parts], axis=0)
+
     def design(self, genes: np.ndarray) -> np.ndarray:
         "The regressors, `genes` × patients."
-        out, first = np.empty((len(genes), len(self.response))), 0
-        for group, quadratic in self.pairs:
-            n = len(group.time)
-            step = max(2**15 // n, 1)
+        out = np.empty((len(genes), len(self.response)))
+        for (group, quadratic), span in zip(self.pairs, self._spans, strict=True):
+            step = max(2**15 // len(group.time), 1)
             for low in range(0, len(genes), step):
                 some = genes[low : low + step]
                 block = quadratic.weigh(group.z.T[some])
-                np.multiply(
-                    block, group.gain[some, None], out=out[low : low + step, first : first + n]
-                )
-            first += n
+                np.multiply(block, group.gain[some, None], out=out[low : low + step, span])
         return out

@@ -7,9 +7,12 @@ __all__ = ['Spectrum', 'spectrum']
 
 # %% ../../nbs/core/spectrum.ipynb #a56bf344
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+
+from .quadratic import Pool
 
 # %% ../../nbs/core/spectrum.ipynb #4cb066c4
 @dataclass(frozen=True)
@@ -45,35 +48,55 @@ def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(values, 0), vectors
 
 
-def _exact(a: np.ndarray, r: np.ndarray) -> Spectrum:
-    wide = len(a) > len(r)
-    values, vectors = _eigen(a.T @ a if wide else a @ a.T)
-    c, ones = (r if wide else a @ r) @ vectors, np.ones(len(values))
-    if wide:
-        return Spectrum(values, values * c**2, lambda f: a @ (vectors @ (f * c)), values, ones)
-    return Spectrum(values, c**2, lambda f: vectors @ (f * c), values, ones)
+def _by_genes(a: np.ndarray, r: np.ndarray) -> Spectrum:
+    values, vectors = _eigen(a @ a.T)
+    c = a @ r @ vectors
+    return Spectrum(values, c**2, lambda f: vectors @ (f * c), values, np.ones(len(c)))
+
+
+def _by_patients(gram: np.ndarray, r: np.ndarray) -> Spectrum:
+    values, vectors = _eigen(gram)
+    c = r @ vectors
+    return Spectrum(values, values * c**2, lambda f: vectors @ (f * c), values, np.ones(len(c)))
 
 # %% ../../nbs/core/spectrum.ipynb #90a34ce1
-def _lanczos(a: np.ndarray, r: np.ndarray, steps: int = 20, probes: int = 3) -> Spectrum:
+def _through(a: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    "`vectors @ a.T @ a`, a few genes at a time, so that they stay in the processor's cache."
+    images, rows = np.zeros_like(vectors), max(2**16 // a.shape[1], 16)
+    for low in range(0, len(a), rows):
+        images += vectors @ a[low : low + rows].T @ a[low : low + rows]
+    return images
+
+
+def _lanczos(times_gram: Callable, r: np.ndarray, steps: int = 20, probes: int = 3) -> Spectrum:
     starts = np.vstack([r, np.random.default_rng(0).choice([-1.0, 1.0], (probes, len(r)))])
     basis, images = np.zeros((2, probes + 1, steps, len(r)))
-    new, rows = starts, max(2**16 // len(r), 16)
+    new = starts
     for step in range(steps):
         for _ in range(2):  # Twice, because once leaves rounding errors that grow
             new = new - np.einsum("ks,ksn->kn", np.einsum("ksn,kn->ks", basis, new), basis)
             new /= np.maximum(np.linalg.norm(new, axis=1, keepdims=True), 1e-150)
         basis[:, step] = new
-        for low in range(0, len(a), rows):  # A few genes at a time stay in the processor's cache
-            images[:, step] += new @ a[low : low + rows].T @ a[low : low + rows]
-        new = images[:, step]
+        images[:, step] = new = times_gram(new)
     values, vectors = _eigen(basis @ images.transpose(0, 2, 1))
     c = vectors[:, 0] * np.linalg.norm(starts, axis=1, keepdims=True)
     return Spectrum(
-        values[0], values[0] * c[0] ** 2, lambda f: a @ (vectors[0] @ (f * c[0]) @ basis[0]),
+        values[0], values[0] * c[0] ** 2, lambda f: vectors[0] @ (f * c[0]) @ basis[0],
         values[1:].ravel(), c[1:].ravel() ** 2 / probes,
     )  # fmt: skip
 
+# %% ../../nbs/core/spectrum.ipynb #a136f596
+_EXACT, _REMEMBERED = 800, 2500
 
-def spectrum(a: np.ndarray, r: np.ndarray) -> Spectrum:
-    "The regression of `r` on `a` (genes × patients): exact, unless both sides are long."
-    return _exact(a, r) if min(a.shape) <= 800 else _lanczos(a, r)
+
+def spectrum(pool: Pool) -> Spectrum:
+    "The regression of `pool`, with fits for `pool.genes`."
+    r, genes = pool.response, pool.genes
+    if len(r) <= min(len(genes), _REMEMBERED):
+        gram = pool.gram()
+        parts = _by_patients(gram, r) if len(r) <= _EXACT else _lanczos(lambda v: v @ gram, r)
+    elif len(genes) <= _EXACT:
+        return _by_genes(pool.design(genes), r)
+    else:
+        parts = _lanczos(partial(_through, pool.design(genes)), r)
+    return replace(parts, combine=lambda f: pool.per_gene(parts.combine(f))[genes])

@@ -95,7 +95,7 @@ def _average(
     "The score averaged over `accounts`, and the probability that it is sparse."
     coef, held_out, sparse = np.zeros(len(target.gain)), np.zeros(len(target.time)), 0.0
     for account in accounts:
-        facing = replace(target, gain=account.sign * target.gain)
+        facing = target if account.sign > 0 else replace(target, gain=-target.gain)
         fit = estimate([facing, *(sources[k] for k in account.members)])
         coef += account.chance * account.sign * fit.coef
         held_out += account.chance * fit.held_out

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from survtl import InputError, read_cohort
+from survtl.data.inspection import inspect_data
 
 IDS = [f"GB-{k:02}" for k in range(12)]
 TIME, DIED = np.arange(12) * 3.5 + 1, np.arange(12) % 3 == 0
@@ -87,3 +88,10 @@ def test_survivors_are_never_all_left_out(read, column):
 def test_each_option_gets_its_own_suggestions(read):
     with pytest.raises(InputError, match=r"Likely: PFS months, OS months\. .*Likely: Died\.$"):
         read(time=None, event=None)
+
+
+def test_inspection_offers_outcomes_and_covariates():
+    found = inspect_data(SHEET.assign(OS_STATUS=np.where(DIED, "1:DECEASED", "0:LIVING")))
+    kinds = found.outcomes.set_index("field")["kind"]
+    assert kinds[["OS months", "Died", "OS_STATUS"]].tolist() == ["time", "event", "event"]
+    assert found.facts["candidate covariates"] == "Age"

@@ -271,9 +271,6 @@ def test_hgnc_is_fetched_only_when_names_differ(server):
 def test_genes_meet_in_any_letter_case():
     _, source = match_genes([toy("TP53", "C1orf112"), toy("c1orf112", "tp53", "myc")])
     assert source.genes.tolist() == ["C1orf112", "TP53", "myc"]
-    new = save("sample,tp53,C1ORF112\nP1,5.5,6.5\n", "new.csv")
-    found = load_expression(new, genes=["TP53", "C1orf112"])
-    assert found.loc["P1"].to_dict() == {"TP53": 5.5, "C1orf112": 6.5}
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch):

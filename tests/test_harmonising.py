@@ -113,6 +113,13 @@ def test_absent_genes_are_filled_only_on_request_and_only_a_few():
         model.predict(NEW.X.iloc[:, :20], fill_missing=True)
 
 
+def test_names_in_another_letter_case():
+    model = st.Cox("ridge", 1.0).fit(DATA.X, DATA.y)
+    lower = NEW.X.rename(columns=str.lower).iloc[:, ::-1]
+    assert model.predict(lower).tolist() == model.predict(NEW.X).tolist()
+    assert model.predict(NEW.X.assign(g9=0)).tolist() == model.predict(NEW.X).tolist()
+
+
 def test_a_sparse_model_needs_only_its_own_genes():
     model = st.Cox("lasso", 0.25).fit(DATA.X, DATA.y)
     panel = model.coefficients().index

@@ -374,6 +374,8 @@ FAULTS = {
     "cut short": gzip.compress(CSV.encode())[:-20],
     "quote is not closed.*009": CSV.replace("\n009", '\n"009'),
     "not a table": bytes(5000),
+    "Save it as CSV": np.random.default_rng(0).bytes(5000),
+    "no column 'time' or 'event'. Name the": X.T,
 }
 
 

@@ -34,8 +34,8 @@ def _extra(module: str, name: str) -> Any:
         return import_module(module)
     except ImportError:
         raise InputError(
-            f"The data set {name!r} needs the extra `data`: pip install 'survtl[data]'. "
-            f"Or put {name}.csv.gz in a folder of $SURVTL_DATA."
+            f"The data set {name!r} needs the extra `data`: in a clone of survtl, "
+            f"pip install '.[data]'. Or put {name}.csv.gz in a folder of $SURVTL_DATA."
         ) from None
 
 

@@ -70,7 +70,7 @@ def _records(
         yield reader.line_num, record
 
 # %% ../../nbs/data/delimited.ipynb #75563cf9
-_BLOCK = 2**21
+_BLOCK = 2**20
 _MAX_TEXTS = 10_000_000
 
 
@@ -110,8 +110,8 @@ class Rows:
 
     def __post_init__(self) -> None:
         head = list(islice(self.lines, 4))
-        head += _take(islice(self.lines, 300), _BLOCK // 8)
-        if "".join(head)[:2000].count("\0") > 20:
+        head += _take(islice(self.lines, 300), _BLOCK // 4)
+        if len(re.findall(r"[\0-\x08]", "".join(head)[:2000])) > 20:
             raise not_text(self.name)
         if "".join(head[:4]).lstrip().lower().startswith(("<html", "<!doctype", "<?xml")):
             raise InputError(f"{self.name} is a web page or XML, not a table. Save it as CSV.")

@@ -146,7 +146,7 @@ def survey(path: Path) -> TextFile:
     with open_bytes(path) as stream:
         check_size(path, path.stat().st_size)
         while chunk := stream.read(2**17):
-            if not size and bytes(3) in chunk:
+            if bytes(3) in chunk:
                 raise not_text(path.name)
             size += len(chunk)
             check_size(path, size)

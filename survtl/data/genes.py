@@ -82,10 +82,6 @@ def _bare(name: str) -> str:
     return found[1] if (found := _ENSEMBL.fullmatch(name)) else name
 
 
-def _spelling(name: object) -> str:
-    return _bare(str(name).upper())
-
-
 def _symbol(name: str, symbols: dict[str, str]) -> str | None:
     return next(filter(None, (symbols.get(_bare(part).upper()) for part in name.split("|"))), None)
 
@@ -148,10 +144,10 @@ def match_genes(cohorts: Sequence[Cohort], table: HgncFile = None) -> list[Cohor
         return [c if name_kind(c.genes) == "probe" else _with_symbols(c, symbols) for c in cohorts]
     if len(cohorts) < 2:
         return list(cohorts)
-    first = {_spelling(g): _bare(str(g)) for c in cohorts[::-1] for g in c.genes}
+    first = {_bare(str(g)).upper(): _bare(str(g)) for c in cohorts[::-1] for g in c.genes}
 
     def respelled(genes: pd.Index) -> dict[str, str]:
-        new = {g: first[_spelling(g)] for g in genes}
+        new = {g: first[_bare(str(g)).upper()] for g in genes}
         return {g: name for g, name in new.items() if name != str(g) and name not in genes}
 
     return [rename_genes(c, respelled(c.genes), "one spelling in all cohorts") for c in cohorts]
@@ -165,10 +161,9 @@ def rename_like(X: pd.DataFrame, genes: Collection[str], table: HgncFile = None)
     symbols = (
         read_hgnc(table) if table is not None or len(kinds) > 1 and "probe" not in kinds else {}
     )
-    same = {_symbol(str(gene), symbols) or _spelling(gene): gene for gene in genes}
+    same = {_symbol(str(gene), symbols) or _bare(str(gene)): gene for gene in genes}
     found = {
-        c: same.get(_symbol(c, symbols) or _spelling(c))
+        c: same.get(_symbol(c, symbols) or _bare(c))
         for c in _gene_columns(X).difference(pd.Index(genes))
     }
-    new = {c: gene for c, gene in found.items() if gene and (symbols or gene not in X)}
-    return rename_genes(X, new, "to the model's name")
+    return rename_genes(X, {c: gene for c, gene in found.items() if gene}, "to the model's name")

@@ -64,10 +64,10 @@ def likely_outcomes(table: Table) -> pd.DataFrame:
     for k in np.flatnonzero((timely | eventful) & ~matching(names, r"age(_.*)?"))[:100]:
         texts = table.text(k)
         values = texts[~among(texts, UNSTATED)].value_counts()
-        counted = len(values) and values.index.str.match(r"[\d.]").mean() > 0.8
+        counted = len(values) and values.index.str.match(r"[\d.][^:]*$").mean() > 0.8
         if timely[k] and counted and not (eventful[k] and set(values.index) <= set("012")):
             found.append((names[k], "time", some(values.index[:3])))
-        elif 0 < len(values) <= 6:
+        elif 0 < values.index.str.lower().nunique() <= 6:
             found.append((names[k], "event", some(f"{v} ({n})" for v, n in values.items())))
     return pd.DataFrame(found, columns=["field", "kind", "examples"])
 

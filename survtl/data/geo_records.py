@@ -199,7 +199,7 @@ def _probe_blocks(rows: Rows, columns: list[int], samples: Iterable[str]) -> Ite
         yield pd.DataFrame(values, probes, names, copy=False)
     rows.refuse_short_rows(lambda cells: cells <= max(columns))
 
-
+# %% ../../nbs/data/geo_records.ipynb #45146d40
 def _fields(samples: Records) -> pd.DataFrame:
     texts = {}
     for sample, record in samples.items():

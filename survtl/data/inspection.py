@@ -27,6 +27,7 @@ from .geo_outcomes import likely_outcomes
 from .harmonising import SCALES, detect_scale
 from .layout import genes_in_rows, only_patients, orient
 from .loading import is_geo, load_cohort
+from .names import LIKELY, matching, named_clinical
 from .outcome import InputError, some
 from .tables import read_clinical
 
@@ -123,12 +124,15 @@ def inspect_data(source: Any, **options: Any) -> Inspection:
     try:
         table, facts = _outline(supplied_table(source) or source, options)
         outcomes = likely_outcomes(table)
+        names = table.columns.index
+        clinical = some(names[named_clinical(names) & matching(names, LIKELY["covariates"])], 12)
     except InputError:
         if cohort is None:  # nothing at all could be read
             raise
-        outcomes = pd.DataFrame(columns=["field", "kind", "examples"])
+        outcomes, clinical = pd.DataFrame(columns=["field", "kind", "examples"]), ""
+    offered = {"candidate covariates": clinical} if clinical else {}
     if cohort is None:
         name = table.name if isinstance(source, pd.DataFrame) else Path(source).name
-        return Inspection(name, facts, outcomes, (), tuple(problems))
-    facts = cohort.facts() | _gene_facts(cohort.X[cohort.genes])
+        return Inspection(name, facts | offered, outcomes, (), tuple(problems))
+    facts = cohort.facts() | _gene_facts(cohort.X[cohort.genes]) | offered
     return Inspection(cohort.name, facts, outcomes, cohort.notes, tuple(_problems(cohort)), cohort)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['PATIENT_ID', 'ROW_ID', 'SAMPLE_ID', 'GENE_SYMBOL', 'GENE_ID', 'GENE_FACT', 'TIME', 'EVENT', 'CLINICAL', 'EITHER',
-           'GENE_FORM', 'DATE', 'key', 'fitting', 'matching', 'with_word', 'named_clinical', 'are_dates', 'positions',
-           'find_column']
+           'GENE_FORM', 'DATE', 'LIKELY', 'key', 'fitting', 'matching', 'with_word', 'named_clinical', 'are_dates',
+           'positions', 'find_column']
 
 # %% ../../nbs/data/names.ipynb #c6d08a90
 import re
@@ -27,8 +27,9 @@ def key(name: object) -> str:
 
 
 def fitting(texts: Iterable[str], pattern: str) -> np.ndarray:
-    "Which `texts`, as they are written, match the whole `pattern`."
-    return np.fromiter(map(bool, map(re.compile(pattern).fullmatch, list(texts))), bool)
+    "Which `texts`, as they are written, match the whole `pattern`. Prose never does."
+    fits = re.compile(pattern).fullmatch
+    return np.array([len(text) < 300 and fits(text) is not None for text in list(texts)], bool)
 
 
 def matching(names: Iterable, pattern: str) -> np.ndarray:
@@ -108,10 +109,11 @@ def are_dates(names: Collection[str]) -> np.ndarray:
     return fitting(names, DATE) | few_numbers & fitting(names, r"(3[6-9]|4\d)\d{3}")
 
 # %% ../../nbs/data/names.ipynb #eed572e0
-_LIKELY = {
+LIKELY = {  # the names that suit each option
     "time": f"(?!{with_word('status date')}$){TIME}",
     "event": f"(?!{with_word('time date days months years')}$){EVENT}",
     "id": SAMPLE_ID,
+    "covariates": f"(?!({TIME}|{EVENT}|{SAMPLE_ID})$)({CLINICAL})",
 }
 
 
@@ -132,7 +134,7 @@ def find_column(names: Iterable, wanted: str, where: str, option: str) -> int:
     if len(found) > 1:
         raise InputError(f"{where} has {len(found)} columns named {wanted!r}. Keep one of them.")
     if not found:
-        kind = _LIKELY.get(option, CLINICAL)
+        kind = LIKELY.get(option, CLINICAL)
         likely = [
             *get_close_matches(wanted, names[:2000]),
             *np.array(names, object)[matching(names, kind)],

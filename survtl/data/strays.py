@@ -90,7 +90,10 @@ def _levels(values: np.ndarray) -> np.ndarray:
 
 def _rounded(values: np.ndarray, decimals: int) -> np.ndarray:
     "Columns with no more than so many `decimals`."
-    return ~(np.abs(values - values.round(decimals)) > 1e-9).any(axis=0)
+    found = np.ones(values.shape[1], bool)
+    for row in values:  # one at a time, so that no copy of the table is made
+        found &= ~(np.abs(row - row.round(decimals)) > 1e-9)
+    return found
 
 
 def _coarser(values: np.ndarray, genes: np.ndarray) -> np.ndarray:

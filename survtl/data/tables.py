@@ -22,7 +22,7 @@ from .formats import TableLike, read_table
 from .geo_records import is_geo_file, read_series
 from .joining import join, without_repeats
 from .layout import genes_in_rows, id_columns, only_patients, orient, patients_in_rows
-from .names import find_column, positions
+from .names import EVENT, TIME, find_column, matching, positions
 from .outcome import InputError, some
 from .patients import check_covariates, read_covariates, read_outcomes, with_columns
 
@@ -49,6 +49,11 @@ def _one_table(table: Table, time: str, event: str, id: str | None) -> Table:
         turned = genes_in_rows(table)
         if positions(turned.columns.index, time) or positions(turned.columns.index, event):
             return turned
+        if not matching(table.columns.index, f"{TIME}|{EVENT}").any():
+            raise InputError(
+                f"{table.name} has no column {time!r} or {event!r}. Name the outcome with `time` "
+                "and `event`, or give its table as `clinical`."
+            )
         try:
             _outcome_columns(table, time, event)
         except InputError as error:

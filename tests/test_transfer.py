@@ -160,7 +160,7 @@ def test_remembered_products_change_nothing(monkeypatch):
     fit(sources, draw(MANY, 30, 9))
     remembering = fit(sources, target).coef_
     monkeypatch.setattr(spectrum, "_REMEMBERED", 0)
-    assert_allclose(fit([s.replace() for s in sources], target).coef_, remembering, atol=1e-8)
+    assert_allclose(fit([s.replace() for s in sources], target).coef_, remembering, atol=1e-5)
 
 
 @both_models

@@ -202,9 +202,9 @@ class Pool:
         parts = zip(self.pairs, self._spans, strict=True)
         return np.sum([g.per_gene(q.unweigh(values[span])) for (g, q), span in parts], axis=0)
 
-    def design(self, genes: np.ndarray) -> np.ndarray:
+    def design(self, genes: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         "The regressors, `genes` × patients."
-        out = np.empty((len(genes), len(self.response)))
+        out: np.ndarray = np.empty((len(genes), len(self.response)), dtype)
         for (group, quadratic), span in zip(self.pairs, self._spans, strict=True):
             step = max(2**15 // len(group.time), 1)
             for low in range(0, len(genes), step):

@@ -62,7 +62,8 @@ def _by_patients(gram: np.ndarray, r: np.ndarray) -> Spectrum:
 # %% ../../nbs/core/spectrum.ipynb #90a34ce1
 def _through(a: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     "`vectors @ a.T @ a`, a few genes at a time, so that they stay in the processor's cache."
-    images, rows = np.zeros_like(vectors), max(2**16 // a.shape[1], 16)
+    images, rows = np.zeros_like(vectors), max(2**17 // a.shape[1], 32)
+    vectors = vectors.astype(a.dtype)
     for low in range(0, len(a), rows):
         images += vectors @ a[low : low + rows].T @ a[low : low + rows]
     return images
@@ -98,5 +99,5 @@ def spectrum(pool: Pool) -> Spectrum:
     elif len(genes) <= _EXACT:
         return _by_genes(pool.design(genes), r)
     else:
-        parts = _lanczos(partial(_through, pool.design(genes)), r)
+        parts = _lanczos(partial(_through, pool.design(genes, np.float32)), r)
     return replace(parts, combine=lambda f: pool.per_gene(parts.combine(f))[genes])

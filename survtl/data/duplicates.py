@@ -32,14 +32,13 @@ class _Panel:
         ends = (genes == genes.min(axis=1)[:, None]) | (genes == genes.max(axis=1)[:, None])
         still = ends.mean(axis=1) > 0.7  # constant, 0/1 or rarely expressed: strangers would agree
         genes = genes - np.mean(genes[~still], axis=0) if np.sum(~still) >= 50 else genes
-        order = np.argsort(genes, axis=1)
-        steps = np.diff(np.take_along_axis(genes, order, axis=1), prepend=-np.inf).ravel() > 0
-        starts = np.flatnonzero(np.append(steps, True))
-        middle = ((starts[:-1] + starts[1:]) / 2 % len(self.values))[steps.cumsum() - 1]
+        n, order = len(self.values), np.argsort(genes, axis=1)
+        places, steps = np.arange(0.5, n), np.diff(np.sort(genes), prepend=-np.inf).ravel() > 0
+        if not steps.all():
+            starts = np.flatnonzero(np.append(steps, True))
+            places = np.repeat((starts[:-1] + starts[1:]) / 2 % n, np.diff(starts)).reshape(-1, n)
         ranks = np.empty(genes.shape, np.float32)
-        np.put_along_axis(
-            ranks, order, middle.reshape(genes.shape) / len(self.values) - 0.5, axis=1
-        )
+        np.put_along_axis(ranks, order, (places / n - 0.5).astype(np.float32), axis=1)
         ranks[still] = 0
         return ranks.T
 

@@ -72,7 +72,7 @@ class _StuteModel(SurvivalModel):
             np.concatenate([getattr(c, a) for c in (data, *sources)]) for a in ("time", "event")
         )
         cohort = np.repeat(range(len(sources) + 1), [len(c.time) for c in (data, *sources)])
-        stack = np.concatenate([z, *(source.z[:, kept] for source in sources)])
+        stack = np.hstack([z.T, *(source.z.T[kept] for source in sources)]).T
         coef, held_out = self._stage(stack, Outcomes.of(time, event, strata=cohort), free)
         return coef, held_out[: len(z)]
 

@@ -16,6 +16,7 @@ from .data.genes import match_genes
 from .data.loading import is_geo
 from .data.outcome import InputError, some
 from .description import Analysis, Input
+from .evaluation.exam import headcount
 from .evaluation.metrics import like_follow_up
 from .models.scores import same_platform
 from .models.sources import mixed_endpoints
@@ -54,18 +55,23 @@ def _load_like(target: Input, other: Input, shared: set[str]) -> Cohort:
     return cohort
 
 
+def _told(cohort: Cohort) -> Cohort:
+    log.info("%s: %s, %s genes", cohort.name, headcount(cohort), f"{len(cohort.genes):,}")
+    return cohort
+
+
 def _load_all(analysis: Analysis, inherit: bool) -> list[Cohort]:
     "The target, the sources and last the external cohort, with one kind of gene name."
     options = {"time", "event", "event_value", "unit", "id", "decimal", "exclude"}
     shared = options if inherit else set()
     # A source's unit changes no model, so it is assumed only for a column of the same name.
     lent = shared if analysis.target.time else shared - {"unit"}
-    cohorts = [analysis.target.load()]
-    cohorts += [_load_like(analysis.target, source, lent) for source in analysis.sources]
+    cohorts = [_told(analysis.target.load())]
+    cohorts += [_told(_load_like(analysis.target, source, lent)) for source in analysis.sources]
     if held := analysis.validation:
         held = held.model_copy(update={"covariates": held.covariates or analysis.target.covariates})
         try:
-            cohorts.append(_load_like(analysis.target, held, shared))
+            cohorts.append(_told(_load_like(analysis.target, held, shared)))
         except InputError as error:
             needs = f", which needs the covariates {some(held.covariates)}" * bool(held.covariates)
             raise InputError(f"In the external cohort{needs}: {error}") from None
@@ -112,9 +118,6 @@ def gather(analysis: Analysis, inherit: bool = False) -> Cohorts:
     "Read the cohorts of `analysis`; with `inherit`, by the target's options where those fit."
     log.info("Reading %s", analysis.target.path)
     target, *others = _load_all(analysis, inherit)
-    for cohort in (target, *others):
-        sizes = len(cohort), cohort.event.sum(), len(cohort.genes)
-        log.info("{}: {:,} patients, {:,} events, {:,} genes".format(cohort.name, *sizes))
     target = _with_notes(target, mixed_endpoints([target, *others]))
     if analysis.validation is None:
         return Cohorts(target, others)

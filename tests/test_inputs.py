@@ -331,6 +331,18 @@ def test_odd_cohorts_give_a_sound_model_that_saves(name, kind, tmp_path):
     assert saved.predict_table(data.X, TIMES).equals(model.predict_table(data.X, TIMES))
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", ODD)
+def test_odd_cohorts_get_sound_metrics_and_a_verdict(kind):
+    models = {name: MODELS[name]() for name in ("Transfer-panel", "TransAFT")}
+    result = st.evaluate(models, ODD[kind](), cv=3, repeats=1)
+    table = result.table
+    assert ((0 <= table.c_low) & (table.c_low <= table.c_index) & (table.c_high <= 1)).all()
+    assert table.ibs.between(0, 1).all() or kind == "all times tied"
+    said = st.verdict(result)
+    assert "nan" not in str(said) and not (said.signal and kind == "all genes constant")
+
+
 @pytest.mark.parametrize("events", [1, 3])
 @every_model
 def test_very_few_events_give_a_sound_model_or_a_clear_error(name, events):

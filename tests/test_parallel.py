@@ -1,6 +1,7 @@
 """Processes and a real Dask cluster on loopback give the serial numbers, and survive deaths."""
 
 import os
+import time
 from functools import partial
 
 import joblib
@@ -82,6 +83,15 @@ def test_workers_that_keep_dying_give_a_clear_error(cluster):
     for workers in (Workers(2), Workers(scheduler=cluster.scheduler_address)):
         with pytest.raises(st.InputError, match="short of memory"):
             workers.map(os._exit, [1], "")
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_interruption_stops_the_workers_without_a_word():
+    results = Workers(2).each(time.sleep, [0, 60, 60], "")
+    next(results)
+    with pytest.raises(KeyboardInterrupt):
+        results.throw(KeyboardInterrupt)
+    assert Workers(2).map(abs, [-1], "") == [1]
 
 
 def test_a_cluster_without_workers_gives_a_clear_error(monkeypatch):

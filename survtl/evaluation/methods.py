@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ..data.cohort import Cohort
+from .exam import headcount
 from .results import Evaluation
 from .trials import innermost, sources_of
 
@@ -46,7 +47,7 @@ def _method(model: Any) -> str:
 
 # %% ../../nbs/evaluation/methods.ipynb #3864ffed
 def _sized(cohort: Cohort) -> str:
-    return f"{cohort.name} ({len(cohort):,} patients, {cohort.event.sum():,} events)"
+    return f"{cohort.name} ({headcount(cohort)})"
 
 
 def methods_paragraph(result: Evaluation, model: str | None = None) -> str:

@@ -7,7 +7,7 @@ __all__ = ['PATIENCE', 'check_count', 'Workers']
 
 # %% ../../nbs/evaluation/parallel.ipynb #f6482c58
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ def _work(key: str, parcel: np.ndarray, index: int, task: Any) -> tuple[int, Any
     return index, job(task)
 
 # %% ../../nbs/evaluation/parallel.ipynb #05089db4
-def _on_cores(job: Callable, tasks: Sequence, n_jobs: int | None) -> Iterator[tuple[int, Any]]:
+def _on_cores(job: Callable, tasks: Sequence, n_jobs: int | None) -> Generator[tuple[int, Any]]:
     if joblib.effective_n_jobs(n_jobs) == 1:
         with threadpool_limits(1):
             yield from enumerate(map(job, tasks))
@@ -76,7 +76,7 @@ def _finishing(client: Any, pending: set) -> Iterator:
             raise InputError(f"The Dask cluster has had no worker for {PATIENCE:g} s.") from error
 
 
-def _on_cluster(job: Callable, tasks: Sequence, scheduler: Any) -> Iterator[tuple[int, Any]]:
+def _on_cluster(job: Callable, tasks: Sequence, scheduler: Any) -> Generator[tuple[int, Any]]:
     try:
         import distributed as dd
     except ImportError as error:
@@ -147,8 +147,12 @@ class Workers:
             "smoothing": 0.05,
             "bar_format": _BAR,
         }
-        if tasks:
-            yield from tqdm(results, label, len(tasks), disable=not self.progress, **look)
+        try:
+            if tasks:
+                yield from tqdm(results, label, len(tasks), disable=not self.progress, **look)
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib laments unfinished tasks
+                results.close()
 
     def map(self, job: Callable, tasks: Sequence, label: str) -> list:
         "`job(task)` for each task, in order."

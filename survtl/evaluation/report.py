@@ -23,6 +23,7 @@ from ..data.writing import write_files
 from . import plots
 from .chance import ChanceTest
 from .checks import check_assumptions, hazard_ratio, paper_evaluation
+from .exam import headcount
 from .methods import methods_paragraph
 from .page import Figure, Section, Table, facts, figure, render
 from .results import Evaluation, evaluated
@@ -233,7 +234,7 @@ def _cohort_tables(role: str, cohort: Cohort) -> list[Table]:
     changes = [("changed", str(note)) for note in cohort.notes] or [("changed", "nothing")]
     title, plain = f"{role}: {cohort.name}", role == "Source" and not cohort.notes
     if plain:
-        title += f" ({len(cohort):,} patients, {cohort.event.sum():,} events; read as given)"
+        title += f" ({headcount(cohort)}; read as given)"
     table = facts(title, [*cohort.facts().items(), *changes], folded=plain)
     return [table, *_note_tables(cohort.notes)]
 

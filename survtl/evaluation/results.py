@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..data.cohort import Cohort
 from ..data.outcome import InputError, some
-from .exam import Exam, HeldOut
+from .exam import Exam, HeldOut, headcount
 from .intervals import Estimate, c_difference, c_estimate, mean_estimate
 from .metrics import calibration, time_average
 from .trials import final_fit
@@ -207,8 +207,7 @@ class Evaluation(Estimates):
     @property
     def caption(self) -> str:
         "The cohort and the design, in one line."
-        size = f"{len(self.cohort):,} patients, {self.cohort.event.sum():,} events"
-        return f"{self.cohort.name}: {size}; {self.design}"
+        return f"{self.cohort.name}: {headcount(self.cohort)}; {self.design}"
 
     def summary(self, intervals: bool = False) -> pd.DataFrame:
         "The main columns of `table`, as text. With `intervals`, every metric has one."

@@ -12,7 +12,7 @@ from html import escape
 import numpy as np
 
 from ..data.outcome import InputError
-from .exam import HeldOut
+from .exam import HeldOut, headcount
 from .intervals import Estimate
 from .results import Evaluation, evaluated
 from .trials import settings, sources_of
@@ -51,9 +51,7 @@ def _travels(external: Evaluation, name: str) -> Finding:
         None: "The external cohort shows no evidence of signal.",
         False: "It ranks the external patients the wrong way round.",
     }
-    evidence = (
-        f"C is {c} in {cohort.name}: {len(cohort):,} patients, {cohort.event.sum():,} events."
-    )
+    evidence = f"C is {c} in {cohort.name}: {headcount(cohort)}."
     return Finding("Does it hold elsewhere?", answer[_side(c, 0.5)], evidence, _side(c, 0.5))
 
 # %% ../../nbs/evaluation/verdict.ipynb #661311f4

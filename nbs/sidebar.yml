@@ -88,6 +88,7 @@ website:
           - evaluation/parallel.ipynb
           - evaluation/exam.ipynb
           - evaluation/results.ipynb
+          - evaluation/external.ipynb
           - evaluation/resampling.ipynb
           - evaluation/checks.ipynb
           - evaluation/chance.ipynb

@@ -22,11 +22,11 @@ from .cells import Table, numbered, read_cells, thousands_note
 from .cohort import noted
 from .files import check_shape, not_text
 from survtl.data.headers import (
-    column_names,
     filled,
     find_header,
     find_separator,
     has_number,
+    names_in,
     whole_header,
 )
 from .names import GENE_FACT, SAMPLE_ID, matching
@@ -122,7 +122,7 @@ class Rows:
         more = _copying(self.lines, head)
         ends, records = zip(*_records(head.copy(), more, self.separator), strict=True)
         header, at = whole_header(records, find_header(records, self.name, self.wanted))
-        names = column_names(header, records[at + 1 :])
+        names = names_in(header, records[at + 1 :])
         self.columns, self.line = numbered(names), self.line + ends[at]
         self.lines = chain(head[ends[at] :], self.lines)
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_BYTES', 'MAX_LINE', 'MAX_SIDE', 'MAX_CELLS', 'MAX_SWELLING', 'check_size', 'check_shape', 'reading', 'open_bytes',
-           'first_words', 'TextFile', 'not_text', 'survey', 'supplied']
+           'starts_with', 'TextFile', 'not_text', 'survey', 'supplied']
 
 # %% ../../nbs/data/files.ipynb #6a7b6c82
 import bz2
@@ -113,11 +113,13 @@ def _encoding(data: bytes) -> str:
     return max(matches, key=lambda match: match.multi_byte_usage).encoding.replace("_8", "_8_sig")
 
 
-def first_words(path: Path) -> str:
-    "How the text of `path` starts, which tells its format."
+def starts_with(path: Path, *starts: str) -> bool:
+    "Whether `path` is a text file with one of these `starts`, which are in capitals."
+    if not path.is_file() or zipfile.is_zipfile(path):
+        return False
     with open_bytes(path) as stream:
         start = stream.read(200)
-    return start.decode(_encoding(start))
+    return start.decode(_encoding(start)).lstrip('" \r\n').upper().startswith(starts)
 
 # %% ../../nbs/data/files.ipynb #05883a40
 @dataclass(frozen=True)

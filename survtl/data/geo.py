@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .patients import check_covariates, read_covariates, read_outcomes, with_columns
 
 from .caching import cached
 from .cells import Table, from_frame
@@ -26,6 +25,7 @@ from .geo_archive import as_accession, platform_file, series_file, supplied_tabl
 from .geo_outcomes import KNOWN, PLATFORMS, is_usual, outcome_fields
 from .geo_records import Series, read_series
 from .outcome import InputError, some
+from .patients import check_covariates, read_covariates, read_outcomes, with_columns
 from .probes import fold_probes, probe_notes, read_annotation
 from .tables import cohort_name
 

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from .patients import read_covariates, with_columns
 
 from .cohort import Cohort, announce, as_names
 from .datasets import DATASETS, load_dataset
+from .formats import is_geo_file
 from .genes import HgncFile, rename_like
 from .geo import Annotation, fields_of, load_geo, open_series, series_genes
 from .geo_archive import as_accession, series_file, supplied_table
-from .geo_records import is_geo_file
 from .outcome import InputError
+from .patients import read_covariates, with_columns
 from .tables import read_cohort, read_expression
 
 # %% ../../nbs/data/loading.ipynb #d85e4dce

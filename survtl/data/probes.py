@@ -14,9 +14,9 @@ import pandas as pd
 
 from .caching import cached
 from .cohort import Note, noted
-from .files import survey
+from .files import starts_with, survey
 from .formats import read_table
-from .geo_records import soft_sections, starts_with
+from .geo_records import soft_sections
 from .names import GENE_SYMBOL, are_dates, matching
 from .numerals import UNSTATED
 from .outcome import InputError, some

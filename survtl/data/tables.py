@@ -18,8 +18,8 @@ import pandas as pd
 from .cells import Table, from_frame
 from .cohort import Cohort, Note, announce, as_names, noted
 from .features import select_genes
-from .formats import TableLike, read_table
-from .geo_records import is_geo_file, read_series
+from .formats import TableLike, is_geo_file, read_table
+from .geo_records import read_series
 from .joining import join, without_repeats
 from .layout import genes_in_rows, id_columns, only_patients, orient, patients_in_rows
 from .names import EVENT, TIME, find_column, matching, positions

@@ -1,6 +1,7 @@
 """Processes and a real Dask cluster on loopback give the serial numbers, and survive deaths."""
 
 import os
+import signal
 import time
 from functools import partial
 
@@ -91,7 +92,7 @@ def test_an_interruption_stops_the_workers_without_a_word():
     next(results)
     with pytest.raises(KeyboardInterrupt):
         results.throw(KeyboardInterrupt)
-    assert Workers(2).map(abs, [-1], "") == [1]
+    assert Workers(2).map(signal.getsignal, [signal.SIGINT], "") == [signal.SIG_IGN]
 
 
 def test_a_cluster_without_workers_gives_a_clear_error(monkeypatch):

@@ -6,13 +6,15 @@
 __all__ = ['PATIENCE', 'check_count', 'Workers']
 
 # %% ../../nbs/evaluation/parallel.ipynb #f6482c58
+import signal
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from multiprocessing import current_process
 from numbers import Integral
-from threading import Lock
+from threading import Lock, current_thread, main_thread
 from typing import Any
 from uuid import uuid4
 
@@ -43,13 +45,19 @@ def _work(key: str, parcel: np.ndarray, index: int, task: Any) -> tuple[int, Any
     return index, job(task)
 
 # %% ../../nbs/evaluation/parallel.ipynb #05089db4
+def _work_here(*work: Any) -> tuple[int, Any]:
+    if current_process().name != "MainProcess" and current_thread() is main_thread():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent stops its workers
+    return _work(*work)
+
+
 def _on_cores(job: Callable, tasks: Sequence, n_jobs: int | None) -> Generator[tuple[int, Any]]:
     if joblib.effective_n_jobs(n_jobs) == 1:
         with threadpool_limits(1):
             yield from enumerate(map(job, tasks))
         return
     key, parcel = uuid4().hex, _pack(job)
-    calls = (joblib.delayed(_work)(key, parcel, *numbered) for numbered in enumerate(tasks))
+    calls = (joblib.delayed(_work_here)(key, parcel, *numbered) for numbered in enumerate(tasks))
     try:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
     except BrokenExecutor as error:

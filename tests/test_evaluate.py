@@ -341,7 +341,7 @@ def test_a_panel_is_judged_against_a_panel_or_the_verdict_says_it_is_not():
     models = {"panel": st.Transfer(sources, max_genes=2), "dense": st.Cox("ridge")}
     result = st.evaluate(models | {"own": st.Transfer([], max_genes=2)}, draw(), 2, 1)
     fair, unfair = (st.verdict(result, alone=name).findings[1].evidence for name in (None, "dense"))
-    assert "Against own" in fair and "cost" not in fair and "cost of keeping to 2 genes" in unfair
+    assert "Against “own”" in fair and "cost" not in fair and "cost of keeping to 2 genes" in unfair
 
 
 def test_models_in_a_list_and_a_final_model_that_knows_its_unit():

@@ -281,7 +281,9 @@ class Report:
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:42rem;border:1px solid #dde2e9"
-        return f'<iframe title="Report" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+        base = '<head><base href="about:srcdoc">'  # or its links would lead to Jupyter's own page
+        page = escape(self.html.replace("<head>", base, 1))
+        return f'<iframe title="Report" style="{style}" srcdoc="{page}"></iframe>'
 
 
 def report(

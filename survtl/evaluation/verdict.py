@@ -73,9 +73,9 @@ def _borrows(result: Evaluation, name: str, alone: str) -> Finding:
         else "The sources did not help."
     )
     answer = {True: "The sources helped.", None: unproven, False: "The sources did harm."}
-    evidence = f"Against {alone}, which has no sources, C changes by {gain:+.2f}."
+    evidence = f"Against “{alone}”, which has no sources, C changes by {gain:+.2f}."
     if (most := _panel(result, name)) and result.of(alone).size > most:
-        evidence += f" That includes the cost of keeping to {most:,} genes, which {alone} does not."
+        evidence += f" That includes the cost of keeping to {most:,} genes, as the other does not."
     return Finding("Did the sources help?", answer[_side(gain, 0)], evidence, _side(gain, 0))
 
 

@@ -6,13 +6,15 @@
 __all__ = ['PATIENCE', 'check_count', 'Workers']
 
 # %% ../../nbs/evaluation/parallel.ipynb #f6482c58
+import signal
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from multiprocessing import current_process
 from numbers import Integral
-from threading import Lock
+from threading import Lock, current_thread, main_thread
 from typing import Any
 from uuid import uuid4
 
@@ -43,13 +45,19 @@ def _work(key: str, parcel: np.ndarray, index: int, task: Any) -> tuple[int, Any
     return index, job(task)
 
 # %% ../../nbs/evaluation/parallel.ipynb #05089db4
-def _on_cores(job: Callable, tasks: Sequence, n_jobs: int | None) -> Iterator[tuple[int, Any]]:
+def _work_here(*work: Any) -> tuple[int, Any]:
+    if current_process().name != "MainProcess" and current_thread() is main_thread():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent stops its workers
+    return _work(*work)
+
+
+def _on_cores(job: Callable, tasks: Sequence, n_jobs: int | None) -> Generator[tuple[int, Any]]:
     if joblib.effective_n_jobs(n_jobs) == 1:
         with threadpool_limits(1):
             yield from enumerate(map(job, tasks))
         return
     key, parcel = uuid4().hex, _pack(job)
-    calls = (joblib.delayed(_work)(key, parcel, *numbered) for numbered in enumerate(tasks))
+    calls = (joblib.delayed(_work_here)(key, parcel, *numbered) for numbered in enumerate(tasks))
     try:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
     except BrokenExecutor as error:
@@ -76,7 +84,7 @@ def _finishing(client: Any, pending: set) -> Iterator:
             raise InputError(f"The Dask cluster has had no worker for {PATIENCE:g} s.") from error
 
 
-def _on_cluster(job: Callable, tasks: Sequence, scheduler: Any) -> Iterator[tuple[int, Any]]:
+def _on_cluster(job: Callable, tasks: Sequence, scheduler: Any) -> Generator[tuple[int, Any]]:
     try:
         import distributed as dd
     except ImportError as error:
@@ -147,8 +155,12 @@ class Workers:
             "smoothing": 0.05,
             "bar_format": _BAR,
         }
-        if tasks:
-            yield from tqdm(results, label, len(tasks), disable=not self.progress, **look)
+        try:
+            if tasks:
+                yield from tqdm(results, label, len(tasks), disable=not self.progress, **look)
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib laments unfinished tasks
+                results.close()
 
     def map(self, job: Callable, tasks: Sequence, label: str) -> list:
         "`job(task)` for each task, in order."

@@ -12,7 +12,7 @@ from html import escape
 import numpy as np
 
 from ..data.outcome import InputError
-from .exam import HeldOut
+from .exam import HeldOut, headcount
 from .intervals import Estimate
 from .results import Evaluation, evaluated
 from .trials import settings, sources_of
@@ -51,9 +51,7 @@ def _travels(external: Evaluation, name: str) -> Finding:
         None: "The external cohort shows no evidence of signal.",
         False: "It ranks the external patients the wrong way round.",
     }
-    evidence = (
-        f"C is {c} in {cohort.name}: {len(cohort):,} patients, {cohort.event.sum():,} events."
-    )
+    evidence = f"C is {c} in {cohort.name}: {headcount(cohort)}."
     return Finding("Does it hold elsewhere?", answer[_side(c, 0.5)], evidence, _side(c, 0.5))
 
 # %% ../../nbs/evaluation/verdict.ipynb #661311f4
@@ -75,9 +73,9 @@ def _borrows(result: Evaluation, name: str, alone: str) -> Finding:
         else "The sources did not help."
     )
     answer = {True: "The sources helped.", None: unproven, False: "The sources did harm."}
-    evidence = f"Against {alone}, which has no sources, C changes by {gain:+.2f}."
+    evidence = f"Against “{alone}”, which has no sources, C changes by {gain:+.2f}."
     if (most := _panel(result, name)) and result.of(alone).size > most:
-        evidence += f" That includes the cost of keeping to {most:,} genes, which {alone} does not."
+        evidence += f" That includes the cost of keeping to {most:,} genes, as the other does not."
     return Finding("Did the sources help?", answer[_side(gain, 0)], evidence, _side(gain, 0))
 
 

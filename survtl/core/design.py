@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba import types
 
-from .compiling import MATRIX, NUMBER, VECTOR, WHOLE, compiled, kernel
+from .compiling import MATRIX, NUMBER, VECTOR, WHOLE, compiled, inlined, kernel
 from .losses import Loss, Outcomes
 from ..data.outcome import InputError
 
 # %% ../../nbs/core/design.ipynb #3f5242ed
-@kernel
+@inlined
 def _moments(values: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     "The mean size and the standard deviation, for weights that sum to 1."
     size, mean, variance = 1e-300, 0.0, 0.0

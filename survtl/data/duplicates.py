@@ -33,7 +33,8 @@ class _Panel:
         still = ends.mean(axis=1) > 0.7  # constant, 0/1 or rarely expressed: strangers would agree
         genes = genes - np.mean(genes[~still], axis=0) if np.sum(~still) >= 50 else genes
         n, order = len(self.values), np.argsort(genes, axis=1)
-        places, steps = np.arange(0.5, n), np.diff(np.sort(genes), prepend=-np.inf).ravel() > 0
+        places: np.ndarray = np.arange(0.5, n)
+        steps = np.diff(np.sort(genes), prepend=-np.inf).ravel() > 0
         if not steps.all():
             starts = np.flatnonzero(np.append(steps, True))
             places = np.repeat((starts[:-1] + starts[1:]) / 2 % n, np.diff(starts)).reshape(-1, n)

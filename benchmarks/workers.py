@@ -8,14 +8,31 @@ The first parallel call includes starting the workers; later calls in a process 
 import time
 
 import common
+from joblib.externals.loky import get_reusable_executor
 
 import survtl as st
 
 
-def timed(models, cohort, n_jobs):
+def timed(models, cohort, repeats, n_jobs):
     start = time.perf_counter()
-    table = st.evaluate(models, cohort, repeats=10, n_jobs=n_jobs, progress=False).table
+    table = st.evaluate(models, cohort, repeats=repeats, n_jobs=n_jobs, progress=False).table
     return time.perf_counter() - start, table
+
+
+def compare(models, cohort, repeats):
+    one, expected = timed(models, cohort, repeats, 1)
+    for call in ("first call", "later call"):
+        two, table = timed(models, cohort, repeats, 2)
+        same, fits = table.equals(expected), 5 * repeats * len(models)
+        yield {
+            "work": f"evaluate, {fits} fits at the paper's size, two workers, {call}",
+            "measured": f"{one / two:.2f}x; numbers {'equal' if same else 'differ'}",
+            "target": "1.6x; equal numbers",
+            "met": bool(one / two >= 1.6 and same),
+            "one_worker_seconds": round(one, 1),
+            "two_workers_seconds": round(two, 1),
+        }
+    get_reusable_executor(reuse=True).shutdown()
 
 
 if __name__ == "__main__":
@@ -26,18 +43,5 @@ if __name__ == "__main__":
         "Cox": st.Cox(),
     }
     st.evaluate(models, data.target, cv=2, repeats=1, progress=False)  # compile and load
-    (one, expected), rows = timed(models, data.target, 1), []
-    for call in ("first call", "later call"):
-        two, table = timed(models, data.target, 2)
-        same = table.equals(expected)
-        rows.append(
-            {
-                "work": f"evaluate, 150 fits at the paper's size, two workers, {call}",
-                "measured": f"{one / two:.2f}x; numbers {'equal' if same else 'differ'}",
-                "target": "1.6x; equal numbers",
-                "met": bool(one / two >= 1.6 and same),
-                "one_worker_seconds": round(one, 1),
-                "two_workers_seconds": round(two, 1),
-            }
-        )
+    rows = [row for repeats in (10, 60) for row in compare(models, data.target, repeats)]
     common.record("workers", rows)

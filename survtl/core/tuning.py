@@ -80,7 +80,9 @@ def cross_validate(problem: Problem, path: Path, folds: np.ndarray, last: bool =
             raise InputError(f"Cross-validation found no fit. {fits.stopped}")
         chosen = fits.coefs.any(axis=0)
         used = chosen if chosen.mean() < 0.2 else slice(None)  # gather genes only if they are few
-        linear = fits.coefs[:, used] @ x.T[used][:, test]
+        genes = x.T[used]  # `take` is the quicker way to gather only along contiguous rows
+        tested = genes.take(test, axis=1) if genes.flags.c_contiguous else genes[:, test]
+        linear = fits.coefs[:, used] @ tested
         predictor[: len(alphas), test] = linear + fits.intercepts[:, data.strata[test]]
     score = np.array([held_out_score(problem, row) for row in predictor[: len(alphas)]])
     best = len(score) - 1 if last else np.argmin(score)

@@ -79,10 +79,12 @@ def uno_concordance(y: Any, risk: ArrayLike, tau: float = np.inf, y_train: Any =
 def weight_below(risk: np.ndarray, weight: np.ndarray) -> np.ndarray:
     "In each row of `weight`, the total of the patients with a lower risk; a tie counts half."
     order = np.argsort(risk)
+    _, level, ties = np.unique(risk, return_inverse=True, return_counts=True)
     running = np.zeros((len(weight), len(risk) + 1))
-    np.cumsum(weight[:, order], axis=1, out=running[:, 1:])
-    lower, not_higher = (np.searchsorted(risk[order], risk, side) for side in ("left", "right"))
-    return (running[:, lower] + running[:, not_higher]) / 2
+    np.cumsum(weight.take(order, axis=1), axis=1, out=running[:, 1:])
+    bounds = np.append(0, ties.cumsum())
+    middles = running.take(bounds[:-1], axis=1) + running.take(bounds[1:], axis=1)
+    return (middles / 2).take(level, axis=1)
 
 
 def cases_and_controls(
@@ -99,7 +101,7 @@ def dynamic_auc(y: Any, risk: ArrayLike, times: ArrayLike, y_train: Any = None) 
     scores, grid, auc = check_risk(risk, len(time)), _times(times), []
     for part in np.array_split(grid, len(grid) // 64 + 1):  # in parts, to bound the memory
         cases, controls = cases_and_controls(time, event, followed, part)
-        concordant = np.sum(cases * weight_below(scores, controls), axis=1)
+        concordant = np.einsum("ij,ij->i", cases, weight_below(scores, controls))
         auc.append(ratio(concordant, cases.sum(axis=1) * controls.sum(axis=1)))
     return np.concatenate(auc)
 
@@ -129,8 +131,11 @@ def _chances(survival: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
 def brier_score(y: Any, survival: ArrayLike, times: ArrayLike, y_train: Any = None) -> np.ndarray:
     "The Brier score of `survival` (patients × `times`) at each time; NaN past follow-up."
     (time, event, followed), grid = _outcome(y, y_train), _times(times)
-    losses = brier_losses(time, event, _chances(survival, (len(time), len(grid))), followed, grid)
-    return np.where((grid <= time.max()) & (followed(grid) > 0), losses.mean(axis=0), np.nan)
+    chances, total = _chances(survival, (len(time), len(grid))), np.zeros(len(grid))
+    for start in range(0, len(time), 1000):  # in parts that stay in the processor's cache
+        part = slice(start, start + 1000)
+        total += brier_losses(time[part], event[part], chances[part], followed, grid).sum(axis=0)
+    return np.where((grid <= time.max()) & (followed(grid) > 0), total / len(time), np.nan)
 
 # %% ../../nbs/evaluation/metrics.ipynb #62f11870
 def time_average(values: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -55,9 +55,8 @@ def test_the_readme_gives_one_model_from_the_shell_and_from_python(readme_files,
 
     (code,) = blocks(NBS / "index.ipynb", "python")
     exec(code, {})
-    assert "Verdict" in capsys.readouterr().out and "Verdict" in Path("report.html").read_text(
-        "utf-8"
-    )
+    assert "Verdict" in capsys.readouterr().out
+    assert "Verdict" in Path("report.html").read_text("utf-8")
     assert st.load("model.json").coef_ == pytest.approx(st.load("results/model.json").coef_)
 
 

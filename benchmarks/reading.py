@@ -31,7 +31,7 @@ print(json.dumps([seconds, rise / (getattr(result, "X", result).size * 8)]))
 """
 
 
-def measure(call, folder, caches=("a", "b")):
+def measure(call, folder, caches=("a", "b", "c")):
     """The least CPU seconds and memory of `call`, run once with each of the `caches`."""
     runs = []
     for cache in caches:

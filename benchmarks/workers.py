@@ -3,9 +3,11 @@
     python benchmarks/workers.py
 
 The first parallel call includes starting the workers; later calls in a process reuse them.
+One worker gets the best of three runs, so that a slow spell cannot flatter two.
 """
 
 import time
+from operator import itemgetter
 
 import common
 from joblib.externals.loky import get_reusable_executor
@@ -20,7 +22,7 @@ def timed(models, cohort, repeats, n_jobs):
 
 
 def compare(models, cohort, repeats):
-    one, expected = timed(models, cohort, repeats, 1)
+    one, expected = min((timed(models, cohort, repeats, 1) for _ in range(3)), key=itemgetter(0))
     for call in ("first call", "later call"):
         two, table = timed(models, cohort, repeats, 2)
         same, fits = table.equals(expected), 5 * repeats * len(models)

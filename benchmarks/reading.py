@@ -31,14 +31,16 @@ print(json.dumps([seconds, rise / (getattr(result, "X", result).size * 8)]))
 """
 
 
-def measure(call, folder, caches=("a", "b", "c")):
-    """The least CPU seconds and memory of `call`, run once with each of the `caches`."""
-    runs = []
-    for cache in caches:
-        environment = os.environ | {"SURVTL_CACHE": cache, "SURVTL_DATA": ""}
-        command = [sys.executable, "-c", MEASURE.format(call=call)]
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
-        runs.append(json.loads(done.stdout))
+def run(call, folder, cache):
+    environment = os.environ | {"SURVTL_CACHE": cache, "SURVTL_DATA": ""}
+    command = [sys.executable, "-c", MEASURE.format(call=call)]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
+def measure(calls, folder):
+    """The least CPU seconds and memory of each of `calls`, which take turns in three caches."""
+    runs = [[run(call, folder, cache) for call in calls] for cache in "abc"]
     return np.min(runs, axis=0).tolist()
 
 
@@ -84,7 +86,7 @@ def write_series(folder, rng, probes=55_000, samples=300):
 
 
 def compare(work, ours, theirs, folder):
-    (seconds, memory), (peer, _) = measure(ours, folder), measure(theirs, folder)
+    (seconds, memory), (peer, _) = measure([ours, theirs], folder)
     return seconds, [
         {
             "work": work,
@@ -120,7 +122,7 @@ def main():
         ours = "load_geo('series.txt.gz')"
         theirs = "pd.read_csv('series.txt.gz', sep='\\t', comment='!')"
         first, series = compare("55,000 × 300 series matrix", ours, theirs, folder)
-        again, _ = measure(ours, folder)
+        again = measure([ours], folder)[0][0]
     reload = {
         "work": "The same series, from the cache",
         "measured": f"{first / again:.0f}× as fast as the first load",

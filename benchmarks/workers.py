@@ -3,11 +3,10 @@
     python benchmarks/workers.py
 
 The first parallel call includes starting the workers; later calls in a process reuse them.
-One worker gets the best of three runs, so that a slow spell cannot flatter two.
+The three kinds of call take turns, and each keeps its best of three.
 """
 
 import time
-from operator import itemgetter
 
 import common
 from joblib.externals.loky import get_reusable_executor
@@ -21,20 +20,25 @@ def timed(models, cohort, repeats, n_jobs):
     return time.perf_counter() - start, table
 
 
+def one_round(models, cohort, repeats):
+    runs = [timed(models, cohort, repeats, n_jobs) for n_jobs in (1, 2, 2)]
+    get_reusable_executor(reuse=True).shutdown()
+    return [seconds for seconds, _ in runs], all(table.equals(runs[0][1]) for _, table in runs)
+
+
 def compare(models, cohort, repeats):
-    one, expected = min((timed(models, cohort, repeats, 1) for _ in range(3)), key=itemgetter(0))
-    for call in ("first call", "later call"):
-        two, table = timed(models, cohort, repeats, 2)
-        same, fits = table.equals(expected), 5 * repeats * len(models)
+    seconds, equal = zip(*(one_round(models, cohort, repeats) for _ in range(3)), strict=True)
+    one, first, later = map(min, zip(*seconds, strict=True))
+    fits = 5 * repeats * len(models)
+    for call, two in (("first call", first), ("later call", later)):
         yield {
             "work": f"evaluate, {fits} fits at the paper's size, two workers, {call}",
-            "measured": f"{one / two:.2f}x; numbers {'equal' if same else 'differ'}",
+            "measured": f"{one / two:.2f}x; numbers {'equal' if all(equal) else 'differ'}",
             "target": "1.6x; equal numbers",
-            "met": bool(one / two >= 1.6 and same),
+            "met": one / two >= 1.6 and all(equal),
             "one_worker_seconds": round(one, 1),
             "two_workers_seconds": round(two, 1),
         }
-    get_reusable_executor(reuse=True).shutdown()
 
 
 if __name__ == "__main__":

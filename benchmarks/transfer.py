@@ -9,14 +9,13 @@ standardised genes and 5 folds, half its default. $RSCRIPT may list several R in
 separated like PATH: the fastest counts.
 """
 
-import os
 import resource
 import sys
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from common import cpu_seconds, record, run_r
+from common import RSCRIPTS, cpu_seconds, record, run_r
 
 # isort: split
 import numpy as np
@@ -45,7 +44,7 @@ def glmnet_seconds(cohorts):
     strata = np.repeat(range(len(cohorts)), [len(c) for c in cohorts])
     return min(
         run_r(GLMNET, rscript, x=x, time=ranks, event=event, strata=strata)["seconds"][0]
-        for rscript in os.environ.get("RSCRIPT", "Rscript").split(os.pathsep)
+        for rscript in RSCRIPTS
     )
 
 

@@ -8,9 +8,8 @@ __all__ = ['log', 'Cohorts', 'gather']
 # %% ../nbs/gathering.ipynb #c10e9cd1
 import logging
 from dataclasses import dataclass
-from typing import Any
 
-from .data.cohort import Cohort, Note, announce, noted
+from .data.cohort import Cohort, Note, noted
 from .data.datasets import DATASETS
 from .data.genes import match_genes
 from .data.loading import is_geo
@@ -77,11 +76,6 @@ def _load_all(analysis: Analysis, inherit: bool) -> list[Cohort]:
             raise InputError(f"In the external cohort{needs}: {error}") from None
     return list(match_genes(cohorts, analysis.hgnc))
 
-# %% ../nbs/gathering.ipynb #3095f6ae
-def _with_notes(cohort: Cohort, notes: list[Note], **changes: Any) -> Cohort:
-    announce(cohort.name, notes)
-    return cohort.replace(notes=[*cohort.notes, *notes], **changes) if notes else cohort
-
 # %% ../nbs/gathering.ipynb #663878f1
 def _on_shared_genes(target: Cohort, validation: Cohort) -> Cohort:
     shared = target.genes.astype(str).isin(validation.genes.astype(str))
@@ -92,7 +86,7 @@ def _on_shared_genes(target: Cohort, validation: Cohort) -> Cohort:
         )
     lacking = target.genes[~shared]
     notes = noted("genes", lacking, f"left out (not measured in {validation.name})")
-    return _with_notes(target, notes, X=target.X.drop(columns=lacking))
+    return target.noting(notes, X=target.X.drop(columns=lacking))
 
 
 def _check_follow_up(target: Cohort, validation: Cohort) -> None:
@@ -118,7 +112,7 @@ def gather(analysis: Analysis, inherit: bool = False) -> Cohorts:
     "Read the cohorts of `analysis`; with `inherit`, by the target's options where those fit."
     log.info("Reading %s", analysis.target.path)
     target, *others = _load_all(analysis, inherit)
-    target = _with_notes(target, mixed_endpoints([target, *others]))
+    target = target.noting(mixed_endpoints([target, *others]))
     if analysis.validation is None:
         return Cohorts(target, others)
     *sources, validation = others
@@ -131,5 +125,5 @@ def gather(analysis: Analysis, inherit: bool = False) -> Cohorts:
         rescale = not same_platform(target, validation)
     if rescale:
         reason = "standardised within the cohort, to match the target's platform"
-        validation = _with_notes(validation, [Note("genes", len(target.genes), reason)])
+        validation = validation.noting([Note("genes", len(target.genes), reason)])
     return Cohorts(target, sources, validation, rescale)

@@ -19,7 +19,9 @@ def outcome_rank(time: np.ndarray, event: np.ndarray) -> np.ndarray:
     return 2 * np.unique(time, return_inverse=True)[1] + ~event
 
 # %% ../../nbs/core/concordance.ipynb #f6232a4f
-def count_below(values: np.ndarray, first: np.ndarray, query: np.ndarray) -> np.ndarray:
+def count_below(
+    values: np.ndarray, first: np.ndarray, query: np.ndarray, weight: np.ndarray | None = None
+) -> np.ndarray:
     "For each `query`, how many of the `first` `values` are smaller; a tie counts half."
     run = np.stack([np.zeros_like(first), first])
     below = np.zeros(len(query))
@@ -27,11 +29,15 @@ def count_below(values: np.ndarray, first: np.ndarray, query: np.ndarray) -> np.
     for bit in reversed(range(int(max(values.max(initial=0), query.max(initial=0))).bit_length())):
         is_zero, has_one = (values >> bit) & 1 == 0, (query >> bit) & 1 == 1
         np.cumsum(is_zero, out=zeros[1:])
-        ahead = zeros[run]
-        below += has_one * (ahead[1] - ahead[0])
+        ahead = counted = zeros[run]
+        if weight is not None:
+            counted = np.append(0, np.cumsum(weight * is_zero))[run]
+            weight = np.concatenate([weight[is_zero], weight[~is_zero]])
+        below += has_one * (counted[1] - counted[0])
         run = np.where(has_one, zeros[-1] + run - ahead, ahead)
         values = np.concatenate([values[is_zero], values[~is_zero]])
-    return below + (run[1] - run[0]) / 2
+    tied = run if weight is None else np.append(0, weight.cumsum())[run]
+    return below + (tied[1] - tied[0]) / 2
 
 # %% ../../nbs/core/concordance.ipynb #1418153a
 def pair_counts(

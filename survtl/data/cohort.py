@@ -192,6 +192,11 @@ class Cohort:
         kept = {key: value for key, value in vars(self).items() if not key.startswith("_")}
         return Cohort(**{"X": self._table, "time": self.time, "event": self.event} | kept | changes)
 
+    def noting(self, notes: list[Note], **changes: Any) -> "Cohort":
+        "Announce `notes`, and give a cohort that has them and the `changes` that they describe."
+        announce(self.name, notes)
+        return self.replace(notes=[*self.notes, *notes], **changes) if notes else self
+
     def subset(self, rows: Any, reason: str | None = None) -> "Cohort":
         "The patients at `rows` (positions or a mask). With a `reason`, a note names the others."
         keep = np.arange(len(self))[rows]

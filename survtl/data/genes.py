@@ -98,8 +98,10 @@ def rename_genes(data: Genes, new: dict[str, str], how: str, notes: Sequence[Not
     )
     X = pd.concat([pd.DataFrame(values, X.index, names), X.drop(columns=genes)], axis=1)
     notes = [*noted("genes", changed, f"renamed ({how})"), *notes, *merged]
-    announce(data.name if isinstance(data, Cohort) else "genes", notes)
-    return data.replace(X=X, notes=[*data.notes, *notes]) if isinstance(data, Cohort) else X
+    if isinstance(data, Cohort):
+        return data.noting(notes, X=X)
+    announce("genes", notes)
+    return X
 
 
 def _gene_columns(frame: pd.DataFrame) -> pd.Index:

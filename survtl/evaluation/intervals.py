@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.concordance import outcome_rank, pair_counts
+from ..core.concordance import count_below, outcome_rank, pair_counts
 from ..core.kaplan_meier import Curve
 from .metrics import Z, cases_and_controls, weight_below, wilson
 
@@ -60,20 +60,6 @@ class Pairs:
     chance: float
 
 
-def _weight_ahead(
-    values: np.ndarray, weight: np.ndarray, first: np.ndarray, query: np.ndarray
-) -> np.ndarray:
-    "For each `query`, the `weight` of those of the `first` `values` that are smaller."
-    total, span = np.zeros(len(query)), len(query)
-    for bit in range(len(values).bit_length()):  # `first` is a sum of runs of 1, 2, 4... values
-        keys = (np.arange(len(values)) >> bit) * span + values
-        order, run = np.argsort(keys), (first >> bit) & ~1
-        running = np.append(0, weight[order].cumsum())
-        low, high = (np.searchsorted(keys[order], run * span + query, s) for s in ("left", "right"))
-        total += (first >> bit & 1) * ((running[low] + running[high]) / 2 - running[run << bit])
-    return total
-
-
 def concordance_tally(
     time: np.ndarray, event: np.ndarray, risk: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
@@ -82,7 +68,7 @@ def concordance_tally(
     events = np.flatnonzero(event)[np.argsort(rank[event])]
     earlier, tally = np.searchsorted(rank[events], rank), np.zeros((4, len(time)))
     tally[:2, event] = pair_counts(time, event, risk) * weight[event]
-    tally[0] += _weight_ahead(level[events], weight[events], earlier, level)
+    tally[0] += count_below(level[events], earlier, level, weight[events])
     tally[2], tally[3] = np.append(0, weight[events].cumsum())[earlier], tally[1] * weight
     return tally
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.kaplan_meier import kaplan_meier
-from ..data.cohort import Cohort, announce, noted
+from ..data.cohort import Cohort, noted
 from ..data.duplicates import find_duplicates
 from ..data.outcome import InputError
 from .exam import Exam, HeldOut
@@ -36,8 +36,7 @@ def _twins(cohort: Cohort) -> np.ndarray:
 def _noting_twins(cohort: Cohort, exam: Exam) -> Cohort:
     pairs = (f"{a} and {b}" for a, b in exam.cohort.X.index.to_numpy()[exam.twins])
     reason = "of samples alike enough to be one patient, and so never tested on each other"
-    announce(cohort.name, notes := noted("pairs", pairs, reason))
-    return cohort.replace(notes=[*cohort.notes, *notes]) if notes else cohort
+    return cohort.noting(noted("pairs", pairs, reason))
 
 
 def set_exam(

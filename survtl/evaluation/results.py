@@ -150,7 +150,8 @@ class Evaluation(Estimates):
     @cached_property
     def auc(self) -> pd.DataFrame:
         "The AUC, times × models."
-        return self._by_time({name: self.auc_curve(name)["auc"] for name in self.models})
+        curves = {name: self.exam.auc(held.risk) for name, held in self.held_out.items()}
+        return self._by_time({name: [p.c for p in curve] for name, curve in curves.items()})
 
     def auc_curve(self, model: str | None = None) -> pd.DataFrame:
         "One model's `auc` at each time, with the `low` and `high` ends of its 95% interval."
